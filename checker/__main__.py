@@ -1,0 +1,5 @@
+"""`python -m poolcheck`."""
+
+from poolcheck.cli.main import main
+
+main()

@@ -1,0 +1,115 @@
+"""What the command line can do, as Python functions."""
+
+import math
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from poolcheck.catalog import BUILT_IN, find_model, registered, select_properties
+from poolcheck.compiled import CompiledModel
+from poolcheck.errors import UsageError
+from poolcheck.language.model import Model
+from poolcheck.results import Result
+from poolcheck.scenario import Scenario
+from poolcheck.trace.record import Trace, load_traces
+from poolcheck.trace.replay import Diverged
+
+if TYPE_CHECKING:
+    from poolcheck.passes.step_table import StepRow
+
+MAX_JOBS = 64
+_DEFAULT_JOBS = 16
+
+
+def check(
+    model: str | type[Model] | Scenario,
+    options: Mapping[str, Any] | None = None,
+    /,
+    *,
+    properties: Sequence[str | Callable[..., bool]] = (),
+    skip: Sequence[str] = (),
+    outcomes: bool = False,
+    traces: bool = True,
+    reduce: bool = True,
+    jobs: int | None = None,
+    max_memory: int | str | None = None,
+    timeout: float | None = None,
+    random: int | None = None,
+    seed: int = 0,
+    progress: Callable[[int, int], None] | None = None,
+    **more_options: Any,
+) -> Result:
+    """Decide the model's properties in one scenario. The result is true only if they all hold.
+
+    The scenario's options are given as further keywords, or in a mapping.
+    """
+    from poolcheck.checking import Check, Settings
+    from poolcheck.native.executable import NO_REDUCTIONS, Reductions
+    from poolcheck.search.limits import available_cores, parse_size
+
+    if jobs is not None and not 1 <= jobs <= MAX_JOBS:
+        raise UsageError(f"--jobs {jobs} is out of range\n  Give a number from 1 to {MAX_JOBS}.")
+    if timeout is not None and not 0 < timeout < math.inf:
+        raise UsageError(
+            f"--timeout {timeout:g} is out of range\n  Give a number of seconds above 0."
+        )
+    if random is not None and not 0 < random < 2**62:
+        raise UsageError(f"--random {random} is out of range\n  Give the number of runs to try.")
+    if random and outcomes:
+        raise UsageError("--outcomes needs a complete search\n  Leave out --random.")
+    scenario = _scenario(model, {**(options or {}), **more_options})
+    properties, skip = _several(properties), _several(skip)
+    settings = Settings(
+        reductions=Reductions() if reduce else NO_REDUCTIONS,
+        jobs=jobs or min(available_cores(), _DEFAULT_JOBS),
+        max_memory=parse_size(max_memory) if isinstance(max_memory, str) else max_memory,
+        timeout=timeout,
+        outcomes=outcomes,
+        traces=traces,
+        random_runs=random,
+        seed=seed,
+        progress=progress,
+    )
+    selected = select_properties(scenario.model, properties, skip)
+    return Check(scenario, selected, settings, tuple(it.replace("_", "-") for it in skip)).run()
+
+
+def _scenario(model: str | type[Model] | Scenario, options: Mapping[str, Any]) -> Scenario:
+    return model if isinstance(model, Scenario) else Scenario.of(*find_model(model), options)
+
+
+def _several(given: Any) -> Any:
+    return [given] if isinstance(given, str) or callable(given) else given
+
+
+def steps(
+    model: str | type[Model] | Scenario,
+    options: Mapping[str, Any] | None = None,
+    /,
+    **more_options: Any,
+) -> list["StepRow"]:
+    """The model's atomic steps in this scenario, in the order of its source."""
+    from poolcheck.passes.step_table import step_table
+
+    scenario = _scenario(model, {**(options or {}), **more_options})
+    return step_table(CompiledModel(scenario, ()).program)
+
+
+def replay(file: str | os.PathLike[str], *, model: str | type[Model] | None = None) -> list[Trace]:
+    """Run each trace of a saved file again, on its own model or on this one.
+
+    Raises Diverged if the model no longer goes that way.
+    """
+    return [replay_one(saved, model, Path(file).parent) for saved in load_traces(Path(file))]
+
+
+def replay_one(saved: Trace, model: str | type[Model] | None, folder: Path) -> Trace:
+    if model is None and saved.model not in registered("models"):
+        model = str(folder / saved.model)
+    scenario = Scenario.of(*find_model(model or saved.model), saved.options)
+    selected = select_properties(scenario.model, saved.selected)
+    about = next((it for it in (*selected, *BUILT_IN) if it.name == saved.property), None)
+    if about is None:
+        raise Diverged(f"its property {saved.property} is not among those selected")
+    return CompiledModel(scenario, selected).replay(saved.schedule, about, minimal=saved.minimal)

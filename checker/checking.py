@@ -1,0 +1,154 @@
+"""Runs one check from end to end: translate, compile, search, and explain what was found."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from poolcheck.catalog import BUILT_IN
+from poolcheck.compiled import CompiledModel
+from poolcheck.frontend.coverage import unused_code
+from poolcheck.ir.program import NO_DEADLOCK
+from poolcheck.language.properties import Property
+from poolcheck.native.executable import Compiler, Executable, Reductions
+from poolcheck.native.loader import kernel
+from poolcheck.results import PropertyResult, Result, Verdict
+from poolcheck.scenario import Scenario
+from poolcheck.search.exhaustive import STOPPED_EARLY, ExhaustiveSearch
+from poolcheck.search.findings import Findings, Path, Progress, with_enough_room
+from poolcheck.search.limits import LimitReached, Limits
+from poolcheck.search.sampling import sample
+from poolcheck.search.shortest import ShortestSearch
+from poolcheck.trace.record import Trace
+from poolcheck.trace.schedule import schedule_of
+
+_GRACE_SECONDS = 0.4
+"""How long the search for a short trace may go on after a time limit or an interrupt."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    reductions: Reductions = Reductions()  # noqa: RUF009
+    jobs: int = 1
+    max_memory: int | None = None
+    timeout: float | None = None
+    outcomes: bool = False
+    traces: bool = True
+    random_runs: int | None = None
+    seed: int = 0
+    progress: Progress | None = None
+
+
+class Check:
+    def __init__(
+        self,
+        scenario: Scenario,
+        selected: list[Property],
+        settings: Settings,
+        skipped: tuple[str, ...] = (),
+    ) -> None:
+        self.scenario = scenario
+        self.selected = selected
+        self.settings = settings
+        # A thread that crashes makes other properties hold for the wrong reason.
+        ignored = {*skipped, *scenario.model.waived, NO_DEADLOCK, *(it.name for it in selected)}
+        self.implied = [each for each in BUILT_IN if each.name not in ignored]
+
+    def run(self) -> Result:
+        scenario, settings = self.scenario, self.settings
+        undecided = [
+            PropertyResult(it.name, it.meaning, Verdict.INCONCLUSIVE) for it in self.selected
+        ]
+        result = Result(
+            scenario.name, scenario.plain(), str(scenario), {it.name: it for it in undecided}
+        )
+        try:
+            began = time.perf_counter()
+            keep_ghosts = settings.outcomes or not settings.reductions.ghosts
+            self.compiled = CompiledModel(scenario, self.selected, keep_ghosts=keep_ghosts)
+            kernel()
+            translated = time.perf_counter()
+            self.limits = Limits(settings.max_memory, settings.timeout)
+            self.compiler = Compiler(self.compiled.program, settings.reductions)
+            findings = with_enough_room(self.compiler, self._search)
+        except (LimitReached, KeyboardInterrupt) as reason:
+            result.limit = str(reason) or "it was interrupted"
+            return result
+        result.compile_seconds = translated - began + self.compiler.seconds
+        result.search_seconds = time.perf_counter() - translated - self.compiler.seconds
+        self._conclude(result, findings)
+        return result
+
+    def _search(self, executable: Executable) -> Findings:
+        settings = self.settings
+        only_questions = all(each.form == "sometimes" for each in self.selected)
+        enough = [] if only_questions or settings.outcomes else [it.name for it in self.selected]
+        if settings.random_runs:
+            run = partial(sample, executable, self.limits, runs=settings.random_runs)
+            return run(seed=settings.seed, enough=enough, progress=settings.progress)
+        search = ExhaustiveSearch(executable, self.limits, settings.jobs)
+        return search.run(enough=enough, ends=settings.outcomes, progress=settings.progress)
+
+    def _conclude(self, result: Result, findings: Findings) -> None:
+        result.states, result.transitions = findings.states, findings.transitions
+        result.limit = findings.limit
+        reported = self.selected + [it for it in self.implied if it.name in findings.hits]
+        result.properties = {each.name: _judge(each, findings) for each in reported}
+        if findings.limit is None:
+            classes = self.compiled.translation.world.heap.classes.values()
+            result.never_ran = unused_code(self.scenario.model, classes, findings.covered)
+            if self.settings.outcomes:
+                result.outcomes = self.compiled.outcomes(findings.ends(), self.compiler.groups)
+        hit = [each for each in reported if each.name in findings.hits]
+        if self.settings.traces and hit:
+            for name, trace in self._traces(hit, findings).items():
+                result.properties[name].trace = trace
+
+    def _traces(self, hit: list[Property], findings: Findings) -> dict[str, Trace]:
+        names = [each.name for each in hit]
+        can_repeat = findings.limit in (None, STOPPED_EARLY)
+        any_path = findings.hits
+        if can_repeat and self.settings.jobs > 1:
+            # Which path a parallel search keeps depends on the number of jobs.
+            any_path = {name: partial(self._path_on_one_core, name) for name in names}
+            findings.hits, findings.ends = {}, list
+        shortest: dict[str, Path] = {}
+        self.limits.grace(_GRACE_SECONDS)
+        with suppress(LimitReached, KeyboardInterrupt):
+            with_enough_room(
+                self.compiler, lambda it: ShortestSearch(it, self.limits).run(names, shortest)
+            )
+        whole = self.compiled.with_all_ghosts()
+        traces = {}
+        for each in hit:
+            schedule = schedule_of(shortest.get(each.name) or any_path[each.name](), each.name)
+            traces[each.name] = whole.replay(schedule, each, minimal=each.name in shortest)
+        return traces
+
+    def _path_on_one_core(self, name: str) -> Path:
+        def search(executable: Executable) -> Findings:
+            return ExhaustiveSearch(executable, Limits(self.settings.max_memory)).run(enough=[name])
+
+        findings = with_enough_room(self.compiler, search)
+        if name not in findings.hits:
+            raise KeyboardInterrupt
+        return findings.hits[name]()
+
+
+def _judge(about: Property, findings: Findings) -> PropertyResult:
+    complete, hit = findings.limit is None, about.name in findings.hits
+    evaluated = about.function is None or about.name in findings.covered
+    verdict, note = Verdict.HOLDS if complete else Verdict.INCONCLUSIVE, ""
+    if about.form == "sometimes":
+        if hit:
+            note = "reached"
+        elif complete:
+            verdict, note = Verdict.VIOLATED, "never reached"
+    elif hit:
+        verdict = Verdict.VIOLATED
+    elif complete and not evaluated and about.form == "at_end":
+        verdict, note = Verdict.INCONCLUSIVE, "no run ever ends, so it was never checked"
+    elif complete and not evaluated:
+        method = about.before or about.after
+        note = f"trivially: {getattr(method, '__name__', 'it')} is never called"
+    return PropertyResult(about.name, about.meaning, verdict, note)

@@ -1,0 +1,171 @@
+"""The commands. Each returns a Reply; `main` prints it."""
+
+import os
+import shlex
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
+
+from poolcheck import api, judging
+from poolcheck.catalog import find_model, registered
+from poolcheck.cli.progress import progress_line
+from poolcheck.cli.scenario_options import ScenarioCommand
+from poolcheck.errors import PoolcheckError, UsageError
+from poolcheck.language.model import Model
+from poolcheck.report.catalog import catalog_json, describe_model, format_catalog
+from poolcheck.report.claims import claims_json, format_claims
+from poolcheck.report.result import JSON_FORMAT, format_result, result_json, trace_json
+from poolcheck.report.steps import format_steps
+from poolcheck.results import Result, Verdict
+from poolcheck.scenario import Scenario
+from poolcheck.trace.record import load_traces, save_traces
+from poolcheck.trace.replay import Diverged
+
+HOLDS, VIOLATED, ERROR, INCONCLUSIVE = range(4)
+_STATUS = {Verdict.HOLDS: HOLDS, Verdict.VIOLATED: VIOLATED, Verdict.INCONCLUSIVE: INCONCLUSIVE}
+
+
+class Reply(NamedTuple):
+    status: int
+    text: str
+    data: dict[str, Any]
+    error: str = ""
+
+
+def error_reply(message: str, text: str = "", **data: Any) -> Reply:
+    return Reply(ERROR, text, {"format": JSON_FORMAT, "error": message, **data}, message)
+
+
+json_option = click.option(
+    "--json", is_flag=True, expose_value=False, help="Print one JSON object."
+)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="poolcheck")
+def poolcheck() -> None:
+    """A model checker for thread pools.
+
+    Exit status: 0 holds, 1 violated, 2 wrong usage or a faulty model, 3 inconclusive.
+    """
+
+
+@poolcheck.command(cls=ScenarioCommand)
+@click.argument("model")
+@click.option("--property", "properties", metavar="NAME", multiple=True, help="Check only these.")
+@click.option("--skip", metavar="NAME", multiple=True, help="Leave this property out.")
+@click.option("--outcomes", is_flag=True, help="List every way in which a run can end.")
+@click.option("--no-reduce", is_flag=True, help="Visit every state, with no reductions.")
+@click.option("--jobs", type=int, metavar="N", help="Cores to search on. Default: all, up to 16.")
+@click.option("--max-memory", metavar="SIZE", help="Such as 2G. Default: 80% of what is available.")
+@click.option("--timeout", type=float, metavar="SECONDS", help="Stop searching after this long.")
+@click.option("--random", type=int, metavar="RUNS", help="Try random runs; never says holds.")
+@click.option("--seed", type=int, default=0, metavar="N", help="The seed of --random.")
+@click.option(
+    "--save-trace", type=click.Path(dir_okay=False, path_type=Path), help="Save the traces found."
+)
+@json_option
+def check(
+    model: tuple[type[Model], str],
+    options: dict[str, Any],
+    no_reduce: bool,
+    save_trace: Path | None,
+    **settings: Any,
+) -> Reply:
+    """Decide a model's properties in one scenario.
+
+    MODEL is a bundled name, FILE.py or FILE.py:Class. `check MODEL --help` lists its options.
+    """
+    if save_trace and (save_trace.suffix == ".py" or not save_trace.parent.is_dir()):
+        repair = "Give a file such as trace.json, in a folder that exists."
+        raise UsageError(f"{save_trace}: a trace cannot be saved there\n  {repair}")
+    with progress_line() as progress:
+        scenario = Scenario.of(*model, options)
+        result = api.check(scenario, reduce=not no_reduce, progress=progress, **settings)
+    if save_trace:
+        _save(result, save_trace)
+    text = format_result(result, witnesses=bool(settings["properties"]))
+    return Reply(_STATUS[result.verdict], text, result_json(result))
+
+
+def _save(result: Result, path: Path) -> None:
+    traces = [each.trace for each in result.properties.values() if each.trace]
+    if not traces:
+        click.echo(f"No trace was found, so {path} was not written.", err=True)
+        return
+    model = result.model
+    if model not in registered("models"):
+        # Relative to the trace, so that the two can be moved, or committed, together.
+        model = os.path.relpath(os.path.realpath(model), os.path.realpath(path.parent))
+    save_traces([replace(trace, model=model) for trace in traces], path)
+    for trace in traces:
+        trace.command = f"poolcheck replay {shlex.quote(str(path))}"
+
+
+@poolcheck.command()
+@click.argument("model", required=False)
+@click.option("--show", metavar="NAME", help="Print this claim's witnesses and counterexamples.")
+@json_option
+def claims(model: str | None, show: str | None) -> Reply:
+    """Judge a blog post's claims about JDK 6's ThreadPoolExecutor, or about a variant of it.
+
+    The exit status is 0 if every verdict is the expected one.
+    """
+    judgements = judging.claims(model, show=show)
+    status = HOLDS if all(it.answer is it.claim.expected for it in judgements) else VIOLATED
+    if any(each.answer is judging.Answer.UNKNOWN for each in judgements):
+        status = INCONCLUSIVE
+    text = format_claims(judgements, shlex.quote(model) if model else "")
+    return Reply(status, text, claims_json(judgements))
+
+
+@poolcheck.command(cls=ScenarioCommand)
+@click.argument("model")
+@json_option
+def steps(model: tuple[type[Model], str], options: dict[str, Any]) -> Reply:
+    """Show a model's atomic steps, each unlocked or under its locks."""
+    scenario = Scenario.of(*model, options)
+    rows = api.steps(scenario)
+    data = {"format": JSON_FORMAT, "model": scenario.name, "options": scenario.plain()}
+    return Reply(
+        HOLDS, format_steps(str(scenario), rows), data | {"steps": list(map(asdict, rows))}
+    )
+
+
+@poolcheck.command("list")
+@click.argument("model", required=False)
+@json_option
+def list_models(model: str | None) -> Reply:
+    """Show the bundled models, or one model, with their options and properties."""
+    names = [model] if model else sorted(registered("models"))
+    models = {name: describe_model(name, find_model(name)[0]) for name in names}
+    return Reply(HOLDS, format_catalog(models), catalog_json(models))
+
+
+@poolcheck.command()
+@click.argument("trace", type=click.Path(path_type=Path))
+@click.option("--model", metavar="MODEL", help="Replay on this model instead of the trace's own.")
+@json_option
+def replay(trace: Path, model: str | None) -> Reply:
+    """Run a trace that --save-trace saved, step by step, on the reference interpreter."""
+    saved = load_traces(trace)
+    try:
+        traces = [api.replay_one(each, model, trace.parent) for each in saved]
+    except PoolcheckError as error:
+        message = f"{trace}: it does not replay: {error}"
+        if isinstance(error, Diverged):
+            message += "\n  The model has changed since; run `poolcheck check` on it again."
+        shown = "\n\n".join(f"As it was saved:\n\n{each}" for each in saved)
+        return error_reply(message, shown, saved={it.property: trace_json(it) for it in saved})
+    verdicts = {it.property: "violated" if it.violation else "reached" for it in traces}
+    violated = any(each.violation for each in traces)
+    data = {
+        "format": JSON_FORMAT,
+        "verdict": "violated" if violated else "reached",
+        "properties": {
+            it.property: {"verdict": verdicts[it.property], **trace_json(it)} for it in traces
+        },
+    }
+    return Reply(VIOLATED if violated else HOLDS, "\n\n".join(map(str, traces)), data)

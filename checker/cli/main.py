@@ -1,0 +1,58 @@
+"""The entry point: runs a command, prints its reply, and turns every failure into a status."""
+
+import json
+import os
+import sys
+import traceback
+from contextlib import redirect_stdout
+
+import click
+
+from poolcheck.cli.commands import INCONCLUSIVE, Reply, error_reply, poolcheck
+from poolcheck.errors import PoolcheckError
+from poolcheck.report.result import JSON_FORMAT
+
+
+def run(arguments: list[str]) -> int:
+    as_json = "--json" in arguments
+    # A model's setup is ordinary Python and may print, which must not spoil the JSON.
+    with redirect_stdout(sys.stderr if as_json else sys.stdout):
+        reply = _reply(arguments)
+    if as_json and reply.data:
+        click.echo(json.dumps(reply.data))
+    elif reply.text:
+        click.echo(reply.text.encode(sys.stdout.encoding or "utf-8", "backslashreplace"))
+    if reply.error:
+        click.echo(f"error: {reply.error}", err=True)
+    return reply.status
+
+
+def _reply(arguments: list[str]) -> Reply:
+    try:
+        reply = poolcheck.main(arguments, "poolcheck", standalone_mode=False)
+        return reply if isinstance(reply, Reply) else Reply(reply, "", {})
+    except click.exceptions.NoArgsIsHelpError as error:
+        return Reply(error.exit_code, error.format_message(), {})
+    except click.ClickException as error:
+        context = getattr(error, "ctx", None)
+        command = context.command_path if context else "poolcheck"
+        return error_reply(f"{error.format_message()}\n  `{command} --help` shows the usage.")
+    except PoolcheckError as error:
+        return error_reply(str(error))
+    except (click.Abort, KeyboardInterrupt):
+        data = {"format": JSON_FORMAT, "verdict": "inconclusive", "limit": "it was interrupted"}
+        return Reply(INCONCLUSIVE, "Inconclusive: it was interrupted.", data)
+    except Exception:
+        # Python's own status for this, 1, would read as "violated".
+        return error_reply(
+            f"poolcheck itself failed; please report this.\n{traceback.format_exc()}"
+        )
+
+
+def main() -> None:
+    try:
+        status = run(sys.argv[1:])
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 141
+    sys.exit(status)

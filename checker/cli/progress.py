@@ -1,0 +1,33 @@
+"""A line of progress on standard error, for searches that last and only on a terminal."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+_FIRST_AFTER, _EVERY = 1.0, 0.25
+
+
+@contextmanager
+def progress_line() -> Iterator[Callable[[int, int], None] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    began = time.monotonic()
+    due = began + _FIRST_AFTER
+
+    def show(found: int, waiting: int) -> None:
+        nonlocal due
+        if (now := time.monotonic()) >= due:
+            due = now + _EVERY
+            queued = f", {waiting:,} to expand" if waiting else ""
+            sys.stderr.write(
+                f"\r\x1b[K{found:,} states{queued}, {now - began:.0f} s (Ctrl-C stops)"
+            )
+            sys.stderr.flush()
+
+    try:
+        yield show
+    finally:
+        sys.stderr.write("\r\x1b[K")
+        sys.stderr.flush()

@@ -1,0 +1,66 @@
+"""A command that also takes the options which its model declares."""
+
+from typing import Any
+
+import click
+
+from poolcheck.catalog import find_model, registered
+from poolcheck.errors import UsageError
+from poolcheck.language.model import Option, options_of
+from poolcheck.report.catalog import metavar
+
+_PREFIX = "scenario_"
+
+
+class ScenarioCommand(click.Command):
+    """Its callback gets `model`, the class and its name, and `options`, those that were given."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["scenario_parameters"] = []
+        name = self._model_among(args)
+        if name is not None:
+            ctx.meta["model"] = model, _ = find_model(name)
+            own = {flag for parameter in self.get_params(ctx) for flag in parameter.opts}
+            for flag, (_, option) in options_of(model).items():
+                if f"--{flag}" in own:
+                    repair = 'Rename it, or give it another flag: option(..., flag="...").'
+                    raise UsageError(
+                        f"the model's option --{flag} is one of poolcheck's\n  {repair}"
+                    )
+                ctx.meta["scenario_parameters"].append(_parameter(flag, option))
+        rest = super().parse_args(ctx, args)
+        ctx.params["options"] = {
+            key.removeprefix(_PREFIX): value
+            for key in list(ctx.params)
+            if key.startswith(_PREFIX) and (value := ctx.params.pop(key)) not in (None, ())
+        }
+        given = ctx.params["model"]
+        ctx.params["model"] = ctx.meta["model"] if given == name else find_model(given)
+        return rest
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        return [*ctx.meta.get("scenario_parameters", ()), *super().get_params(ctx)]
+
+    def _model_among(self, args: list[str]) -> str | None:
+        """Before the model is known, so is not which of its options take a value."""
+        with_value = {
+            flag
+            for it in self.params
+            if isinstance(it, click.Option) and not it.is_flag
+            for flag in it.opts
+        }
+        pairs = zip(["", *args], args, strict=False)
+        words = [(before, it) for before, it in pairs if before not in with_value and it[:1] != "-"]
+        free = [it for before, it in words if not before.startswith("-")]
+        likely = [it for _, it in words if it in registered("models") or ".py" in it.lower()]
+        return next(iter([*free, *likely, *(it for _, it in words)]), None)
+
+
+def _parameter(flag: str, option: Option) -> click.Option:
+    name = _PREFIX + flag.replace("-", "_")
+    settings: dict[str, Any] = {"help": option.help}
+    if isinstance(option.default, bool):
+        return click.Option([f"--{flag}/--no-{flag}", name], default=None, **settings)
+    return click.Option(
+        [f"--{flag}", name], metavar=metavar(option), multiple=bool(option.each), **settings
+    )

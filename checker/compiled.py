@@ -1,0 +1,57 @@
+"""A scenario and its selected properties, translated to IR."""
+
+from collections.abc import Iterable, Sequence
+
+from poolcheck.frontend.snapshot import showing
+from poolcheck.frontend.translate import translate
+from poolcheck.interpreter.state import State
+from poolcheck.language.properties import Property
+from poolcheck.passes.prepare import prepare
+from poolcheck.passes.symmetry import Group, swap
+from poolcheck.scenario import Scenario, python_error
+from poolcheck.trace.record import Trace, Turn
+from poolcheck.trace.replay import Replay
+
+
+class CompiledModel:
+    def __init__(
+        self, scenario: Scenario, selected: Sequence[Property], *, keep_ghosts: bool = True
+    ) -> None:
+        self.scenario = scenario
+        self.selected = selected
+        self._model, threads = scenario.set_up()
+        self.translation = translate(self._model, threads, selected, keep_ghosts=keep_ghosts)
+        self.program = self.translation.program
+        prepare(self.program)
+
+    def outcome(self, state: State) -> str:
+        try:
+            with showing(self.translation, state):
+                return str(self._model.outcome())
+        except Exception as error:
+            raise python_error(error, "describing an outcome", type(self._model)) from None
+
+    def outcomes(self, ends: Iterable[State], groups: list[Group]) -> list[str]:
+        """The outcomes of these end states, and of all that they stand for by symmetry."""
+        swaps = [swap(*pair) for group in groups for pair in zip(group, group[1:], strict=False)]
+        states = {state.key(): state for state in ends}
+        pending, found = list(states.values()), set()
+        while pending:
+            state = pending.pop()
+            found.add(self.outcome(state))
+            for other in (state.renamed(each) for each in swaps):
+                if states.setdefault(other.key(), other) is other:
+                    pending.append(other)
+        return sorted(found)
+
+    def with_all_ghosts(self) -> "CompiledModel":
+        """Ghost fields change no step, so a schedule fits the result too."""
+        forgot = self.translation.world.forgot_ghosts
+        return CompiledModel(self.scenario, self.selected) if forgot else self
+
+    def replay(self, schedule: list[Turn], about: Property, *, minimal: bool) -> Trace:
+        trace = Replay(self.program, self.outcome).trace(schedule, about, minimal=minimal)
+        trace.model, trace.options = self.scenario.name, self.scenario.plain()
+        trace.selected = [each.name for each in self.selected]
+        trace.command = f"poolcheck check {self.scenario} --property {about.name}"
+        return trace

@@ -1,0 +1,1 @@
+"""Turns a model's Python source into IR, cut into atomic steps."""

@@ -1,0 +1,97 @@
+"""Shows a state to ordinary Python, by putting its values into the objects that `setup` made."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any
+
+from poolcheck.frontend.heap import instance_attributes
+from poolcheck.frontend.translate import Translation
+from poolcheck.frontend.values import Static, Value, shape
+from poolcheck.frontend.world import CELLS, Attribute
+from poolcheck.interpreter.state import State
+from poolcheck.ir.ops import Const
+from poolcheck.ir.types import BOOLEAN, Datum, Kind, Ref, Type
+from poolcheck.language.containers import List, Set
+
+
+@contextmanager
+def showing(translation: Translation, state: State) -> Iterator[None]:
+    with ExitStack() as undo:
+        view = _View(translation, state)
+        for kind in {field.kind: None for field in translation.program.stored}:
+            for slot, thing in enumerate(translation.world.heap.instances.get(kind, ())):
+                undo.callback(_restorer(thing))
+                view.fill(Ref(kind, slot), thing)
+        yield
+
+
+def _restorer(thing: Any) -> Callable[[], None]:
+    if not instance_attributes(thing) and hasattr(thing, "clear"):
+        return partial(_refill, thing, list(thing))
+    attributes = instance_attributes(thing)
+
+    def restore() -> None:
+        getattr(thing, "__dict__", {}).clear()
+        for name, value in attributes.items():
+            object.__setattr__(thing, name, value)
+
+    return restore
+
+
+def _refill(container: Any, items: list[Any]) -> None:
+    container.clear()
+    (container.update if isinstance(container, set) else container.extend)(items)
+
+
+class _View:
+    def __init__(self, translation: Translation, state: State) -> None:
+        self.world = translation.world
+        self.stored = set(translation.program.stored)
+        self.state = state
+        self.made: dict[Ref, object] = {}
+
+    def fill(self, ref: Ref, thing: Any) -> None:
+        cls, attributes = self.world.heap.classes[ref.kind], self.world.attributes[ref.kind]
+        if cls is Set and "_members" in attributes:
+            _refill(thing, list(self._attribute(ref, attributes["_members"])))
+        elif cls is List and CELLS in attributes:
+            [cells] = attributes[CELLS].fields
+            length = self._attribute(ref, attributes["_length"])
+            items = [self.state.heap.get((ref, cells, index)) for index in range(length)]
+            _refill(thing, [self._python(item, cells.type) for item in items])
+        elif cls not in (List, Set):
+            for name, attribute in attributes.items():
+                changes = any(field in self.stored for field in attribute.fields)
+                if (changes or ref.kind.dynamic) and " " not in name:
+                    object.__setattr__(thing, name, self._attribute(ref, attribute))
+
+    def _attribute(self, ref: Ref, attribute: Attribute) -> Any:
+        example: Value = attribute.example
+        if shape(example) is not None:
+            return example.value if isinstance(example, Static) else None
+        [field], [fixed] = attribute.fields, attribute.fixed
+        if field in self.stored:
+            return self._python(self.state.heap.get((ref, field, 0)), field.type)
+        if isinstance(fixed, Kind):
+            return self._object(Ref(fixed, ref.slot))
+        value = fixed.value if isinstance(fixed, Const) else field.initial.get((ref.slot, 0))
+        return self._python(value, field.type)
+
+    def _python(self, value: Datum, of: Type) -> Any:
+        if isinstance(value, Ref):
+            return self._object(value)
+        if isinstance(value, frozenset):
+            return [self._object(member) for member in value]
+        if value is not None and of.scalar in self.world.heap.enums:
+            return self.world.heap.enums[of.scalar][value]
+        return bool(value) if value is not None and of.scalar is BOOLEAN else value
+
+    def _object(self, ref: Ref) -> object:
+        if not ref.kind.dynamic:
+            return self.world.heap.instances[ref.kind][ref.slot]
+        if ref not in self.made:
+            cls = self.world.heap.classes[ref.kind]
+            self.made[ref] = [] if cls is List else set() if cls is Set else object.__new__(cls)
+            self.fill(ref, self.made[ref])
+        return self.made[ref]

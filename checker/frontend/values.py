@@ -1,0 +1,140 @@
+"""What an expression is worth while it is being translated.
+
+Only numbers and references exist at run time. Functions, classes, text and the shape of a tuple
+are worked out here, and leave no trace in the IR.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from types import FunctionType
+from typing import Any, Literal, TypeAlias
+
+from poolcheck.ir.ops import Const, Operand, Var
+from poolcheck.ir.types import BOOL, INT, NONE, Ref, Type, reference
+
+
+class Refusal(Exception):
+    """The code at hand cannot be translated. Without a cause, it follows from an earlier one."""
+
+    def __init__(self, cause: str = "", repair: str = "") -> None:
+        self.cause = cause
+        self.repair = repair
+
+
+class DeadEnd(Exception):
+    """Control never gets past the code at hand."""
+
+
+@dataclass(frozen=True, eq=False)
+class Static:
+    """A Python object that is known while translating."""
+
+    value: Any
+
+
+@dataclass(frozen=True)
+class Bound:
+    function: FunctionType
+    receiver: Value
+
+
+@dataclass(frozen=True)
+class Pack:
+    """A tuple; or the arguments of a `range`, `enumerate` or `super` that has yet to be used."""
+
+    items: tuple[Value, ...]
+    tag: Literal["tuple", "range", "enumerate", "super"] = "tuple"
+
+
+@dataclass(frozen=True)
+class Unusable:
+    """Stands in a variable whose use would be refused for this cause."""
+
+    cause: str = ""
+    repair: str = ""
+
+
+Value: TypeAlias = Var | Const | Static | Bound | Pack
+
+NULL = Const(None, NONE)
+TRUE = Const(1, BOOL)
+FALSE = Const(0, BOOL)
+UNASSIGNED = Unusable(
+    "may have no value yet", "Assign it on every path, for example before the `if` or loop."
+)
+
+
+def number(value: int) -> Const:
+    return Const(value, INT)
+
+
+def boolean(value: object) -> Const:
+    return TRUE if value else FALSE
+
+
+def pointer(ref: Ref) -> Const:
+    return Const(ref, reference(ref.kind))
+
+
+def leaves(value: Value) -> list[Operand]:
+    if isinstance(value, (Var, Const)):
+        return [value]
+    if isinstance(value, Pack):
+        return [leaf for item in value.items for leaf in leaves(item)]
+    return leaves(value.receiver) if isinstance(value, Bound) else []
+
+
+def shape(value: Value) -> Hashable:
+    """Equal for two values if they differ only in their leaves."""
+    if isinstance(value, Static):
+        known = value.value
+        return "static", known if isinstance(known, (str, float)) else id(known)
+    if isinstance(value, Pack):
+        return value.tag, *map(shape, value.items)
+    return (value.function, shape(value.receiver)) if isinstance(value, Bound) else None
+
+
+def with_leaves(value: Value, new: Iterator[Operand]) -> Value:
+    if isinstance(value, Pack):
+        return Pack(tuple(with_leaves(item, new) for item in value.items), value.tag)
+    if isinstance(value, Bound):
+        return Bound(value.function, with_leaves(value.receiver, new))
+    return value if isinstance(value, Static) else next(new)
+
+
+def narrowed(operand: Operand, known: Type) -> Operand:
+    """The operand as one of a smaller type; a constant, if that type has a single value."""
+    if isinstance(operand, Const):
+        return operand
+    if known == NONE:
+        return NULL
+    if len(known.kinds) == 1 and len(known.kinds[0].labels) == 1:
+        if not known.optional and not known.is_set:
+            return pointer(Ref(known.kinds[0], 0))
+    return Var(operand.number, known)
+
+
+def describe_type(of: Type) -> str:
+    names = [of.scalar.name] if of.scalar else [kind.name for kind in of.kinds]
+    return " | ".join([*dict.fromkeys(names), *(["None"] if of.optional else [])])
+
+
+def describe(value: Value) -> str:
+    if isinstance(value, Static):
+        name = getattr(value.value, "__name__", None)
+        return f"`{name}`" if isinstance(name, str) else f"a {type(value.value).__name__}"
+    if isinstance(value, Bound):
+        return f"the method `{value.function.__name__}`"
+    return f"a {value.tag}" if isinstance(value, Pack) else describe_type(value.type)
+
+
+def operand_of(value: Value, purpose: str) -> Operand:
+    if isinstance(value, (Var, Const)):
+        return value
+    raise Refusal(
+        f"{describe(value)} cannot be {purpose}",
+        "A running model holds ints, bools, Enum members, objects and None. "
+        "Use an Enum for text and a @dataclass for a tuple; call a method to get its result.",
+    )

@@ -1,0 +1,1 @@
+"""The reference: a plain interpreter of the IR, with no reductions."""

@@ -1,0 +1,89 @@
+"""A state, in plain Python values."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+from poolcheck.ir.ops import Step
+from poolcheck.ir.program import Program
+from poolcheck.ir.types import Datum, Field, Ref, refs_in, renamed
+
+Location: TypeAlias = tuple[Ref, Field, int]
+
+
+class Standing(NamedTuple):
+    step: Step
+    registers: tuple[tuple[int, Datum], ...] = ()
+
+
+@dataclass
+class State:
+    heap: dict[Location, Datum]
+    """The stored fields. One that holds None is left out."""
+    threads: dict[Ref, Standing]
+    """The threads that have started and not ended."""
+    families: set[Ref]
+    """The slots in use, by the first object of the family."""
+
+    @classmethod
+    def initial(cls, program: Program) -> State:
+        heap: dict[Location, Datum] = {
+            (Ref(field.kind, slot), field, index): value
+            for field in program.stored
+            for (slot, index), value in field.initial.items()
+            if value is not None
+        }
+        threads = {ref: Standing(program.threads[ref.kind].steps[0]) for ref in program.running}
+        return cls(heap, threads, set())
+
+    def copy(self) -> State:
+        return State(dict(self.heap), dict(self.threads), set(self.families))
+
+    def key(self) -> Hashable:
+        return (
+            frozenset(self.heap.items()),
+            frozenset(self.threads.items()),
+            frozenset(self.families),
+        )
+
+    def renamed(self, names: Mapping[Ref, Ref]) -> State:
+        return State(
+            {
+                (names.get(owner, owner), field, index): renamed(value, names)
+                for (owner, field, index), value in self.heap.items()
+            },
+            {
+                names.get(thread, thread): Standing(
+                    step, tuple((number, renamed(value, names)) for number, value in registers)
+                )
+                for thread, (step, registers) in self.threads.items()
+            },
+            {names.get(first, first) for first in self.families},
+        )
+
+    def collected(self) -> State:
+        """The state without the objects that nothing can reach any more."""
+        if not self.families:
+            return self
+        held = [(owner, value) for (owner, _, _), value in self.heap.items()]
+        held += [(it, value) for it, at in self.threads.items() for _, value in at.registers]
+        alive = {family_of(thread) for thread in self.threads}
+
+        def is_alive(ref: Ref) -> bool:
+            return not ref.kind.dynamic or family_of(ref) in alive
+
+        while True:
+            reached = {
+                family_of(it) for owner, value in held if is_alive(owner) for it in refs_in(value)
+            }
+            if reached <= alive:
+                break
+            alive |= reached
+        heap = {location: value for location, value in self.heap.items() if is_alive(location[0])}
+        return State(heap, self.threads, self.families & alive)
+
+
+def family_of(ref: Ref) -> Ref:
+    return Ref(ref.kind.family, ref.slot)

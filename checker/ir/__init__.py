@@ -1,0 +1,1 @@
+"""The intermediate representation. Nothing in it is particular to Python."""

@@ -1,0 +1,38 @@
+"""What each operator of a `Compute` instruction means."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from poolcheck.ir.types import LARGEST_INT, Datum
+
+OPERATORS: dict[str, Callable[..., Any]] = {
+    "add": operator.add,
+    "sub": operator.sub,
+    "mul": operator.mul,
+    "floordiv": operator.floordiv,
+    "mod": operator.mod,
+    "and": operator.and_,
+    "or": operator.or_,
+    "xor": operator.xor,
+    "shl": lambda value, count: value << min(count, 64),
+    "shr": operator.rshift,
+    "eq": lambda left, right: int(left == right),
+    "lt": lambda left, right: int(left < right),
+    "with": lambda members, member: members | {member},
+    "without": lambda members, member: members - {member},
+    "has": lambda members, member: int(member in members),
+    "size": len,
+    # Which member is first must not matter: a front end uses it only where order cannot show.
+    "first": lambda members: min(members, key=lambda member: member.order),
+}
+
+GROWING = frozenset({"add", "sub", "mul", "and", "or", "xor", "shl"})
+"""The operators whose result can be beyond LARGEST_INT when their operands are not."""
+
+
+def apply(name: str, *operands: Datum) -> Datum:
+    result: Datum = OPERATORS[name](*operands)
+    if isinstance(result, int) and abs(result) > LARGEST_INT:
+        raise OverflowError(name)
+    return result

@@ -1,0 +1,117 @@
+"""A whole model in one scenario: its objects, its threads' code and its properties."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+from poolcheck.ir.ops import Block, Instruction, Load, Step, Store
+from poolcheck.ir.types import Field, Kind, Ref, Type
+
+SELF = 0
+"""The register that holds the running thread."""
+
+MAX_REPEATS = 100_000
+"""How many loop rounds one step may take."""
+
+MAX_CHOICES = 64
+"""How many free choices one step may make."""
+
+ENDLESS_STEP = (
+    f"this step went round a loop {MAX_REPEATS:,} times, or made {MAX_CHOICES} choices, "
+    "without reaching another step",
+    "Make the loop read or write shared state outside an atomic block, or give it an end. "
+    "To wait for another thread, use wait_until(condition).",
+)
+
+ASSERTIONS = "assertions"
+NO_UNCAUGHT = "no-uncaught-exception"
+NO_DEADLOCK = "no-deadlock"
+
+
+@dataclass(eq=False)
+class Routine:
+    """The code of a kind of thread, whose entry ends in its first Step, or of a property."""
+
+    entry: Block
+    registers: list[Type]
+    prologue: list[Instruction] = field(default_factory=list)
+    """Runs before every step, to work out what never changes for a thread and so is not stored."""
+    live: dict[Step, tuple[int, ...]] = field(default_factory=dict)
+    """The registers that a thread keeps while it stands at each step."""
+    daemon: bool = False
+
+    def blocks(self) -> list[Block]:
+        """Every reachable block, in reverse postorder."""
+        seen, order = {self.entry}, []
+        stack = [(self.entry, list(self.entry.successors()))]
+        while stack:
+            block, rest = stack[-1]
+            if not rest:
+                order.append(block)
+                stack.pop()
+            elif (successor := rest.pop()) not in seen:
+                seen.add(successor)
+                stack.append((successor, list(successor.successors())))
+        return order[::-1]
+
+    def instructions(self) -> Iterator[Instruction]:
+        yield from self.prologue
+        for block in self.blocks():
+            yield from block.instructions
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        return [block.end for block in self.blocks() if isinstance(block.end, Step)]
+
+
+def blocks_of(step: Step) -> list[Block]:
+    """The blocks that one step can run."""
+    found = [step.target]
+    seen = {step.target}
+    for block in found:
+        if not isinstance(block.end, Step):
+            fresh = [each for each in dict.fromkeys(block.successors()) if each not in seen]
+            seen.update(fresh)
+            found += fresh
+    return found
+
+
+Moment: TypeAlias = Literal["state", "end", "step"]
+
+
+@dataclass(frozen=True)
+class Goal:
+    """A property as the search sees it: something to hit in a state, an end state or a step."""
+
+    name: str
+    moment: Moment
+    routine: Routine | None = None
+
+
+@dataclass(eq=False)
+class Program:
+    kinds: list[Kind]
+    threads: dict[Kind, Routine]
+    running: list[Ref]
+    goals: list[Goal]
+
+    def routines(self) -> list[Routine]:
+        return [*self.threads.values(), *(goal.routine for goal in self.goals if goal.routine)]
+
+    @cached_property
+    def instructions(self) -> list[Instruction]:
+        return [op for routine in self.routines() for op in routine.instructions()]
+
+    @cached_property
+    def fields(self) -> list[Field]:
+        """Every field that the code touches."""
+        return list({op.field: None for op in self.instructions if isinstance(op, (Load, Store))})
+
+    @cached_property
+    def stored(self) -> list[Field]:
+        """The fields that are part of the state. The others are constants."""
+        written = {op.field for op in self.instructions if isinstance(op, Store)}
+        return [each for each in self.fields if each in written]

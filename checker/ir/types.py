@@ -1,0 +1,134 @@
+"""Values, their types, and the objects that hold them.
+
+Objects are grouped into kinds: those of one class that play one part, such as "the run lock of a
+worker". A kind's objects either all exist from the start, or are created while the model runs.
+An object and the parts that its constructor creates form a family, and share one slot number.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
+
+LARGEST_INT = 2**61 - 1
+"""The magnitude beyond which a number is out of bounds, even in the middle of a step."""
+
+
+@dataclass(eq=False, repr=False)
+class Kind:
+    number: int
+    name: str
+    labels: list[str] = field(default_factory=list)
+    """The name of each object that exists from the start; none if the kind is dynamic."""
+    parent: Kind | None = None
+    """The dynamic kind whose constructor creates this one."""
+    holder: Kind | None = None
+    """The kind through whose field the objects were first reached, if they exist from the start."""
+    primitive: bool = False
+
+    @property
+    def dynamic(self) -> bool:
+        return not self.labels
+
+    @property
+    def family(self) -> Kind:
+        return self.parent.family if self.parent else self
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+class Ref(NamedTuple):
+    kind: Kind
+    slot: int
+
+    @property
+    def order(self) -> tuple[int, int]:
+        return self.kind.number, self.slot
+
+
+Datum: TypeAlias = int | Ref | frozenset[Ref] | None
+
+
+def refs_in(datum: Datum) -> frozenset[Ref]:
+    if isinstance(datum, Ref):
+        return frozenset((datum,))
+    return datum if isinstance(datum, frozenset) else frozenset()
+
+
+def renamed(datum: Datum, renaming: Mapping[Ref, Ref]) -> Datum:
+    if isinstance(datum, Ref):
+        return renaming.get(datum, datum)
+    if isinstance(datum, frozenset):
+        return frozenset(renaming.get(member, member) for member in datum)
+    return datum
+
+
+@dataclass(frozen=True, eq=False)
+class Scalar:
+    """A type whose values are integers. Booleans and enumerations name theirs."""
+
+    name: str
+    members: Mapping[int, str] = field(default_factory=dict)
+    numeric: bool = True
+
+
+INTEGER = Scalar("int")
+BOOLEAN = Scalar("bool", {0: "False", 1: "True"})
+
+
+class Type(NamedTuple):
+    """A scalar, a reference to one of some kinds, or a set of those; and perhaps None."""
+
+    scalar: Scalar | None = None
+    kinds: tuple[Kind, ...] = ()
+    optional: bool = False
+    is_set: bool = False
+
+    @property
+    def numeric(self) -> bool:
+        return self.scalar is not None and self.scalar.numeric
+
+    def required(self) -> Type:
+        return self._replace(optional=False)
+
+    def join(self, other: Type) -> Type | None:
+        """The least type that holds both, or None if they cannot share a variable."""
+        if self == other:
+            return self
+        scalar = self.scalar or other.scalar
+        if self.scalar and other.scalar and self.scalar is not other.scalar:
+            if not (self.numeric and other.numeric):
+                return None
+            scalar = INTEGER
+        kinds = tuple(sorted({*self.kinds, *other.kinds}, key=lambda kind: kind.number))
+        if scalar and kinds:
+            return None
+        return Type(scalar, kinds, self.optional or other.optional, self.is_set or other.is_set)
+
+
+NOTHING = Type()
+NONE = Type(optional=True)
+INT = Type(INTEGER)
+BOOL = Type(BOOLEAN)
+
+
+def reference(kind: Kind) -> Type:
+    return Type(kinds=(kind,))
+
+
+@dataclass(eq=False, repr=False)
+class Field:
+    kind: Kind
+    name: str
+    type: Type = NOTHING
+    mutable: bool = False
+    """False if it keeps the value that it was created with; reading it is then no step."""
+    array: bool = False
+    ghost: bool = False
+    initial: dict[tuple[int, int], Datum] = field(default_factory=dict)
+    """By slot and index (0 unless an array), for objects that exist from the start."""
+
+    def __repr__(self) -> str:
+        return f"{self.kind.name}.{self.name}"

@@ -1,0 +1,1 @@
+"""What models are written with: the core, and the primitives built on it."""

@@ -1,0 +1,166 @@
+"""What `list`, `collections.deque` and `set` mean in a model. Each operation is one step."""
+
+from typing import Any
+
+from poolcheck.language.core import atomic, only_in_threads, primitive
+
+
+def cell(owner: object, index: int, /) -> Any:
+    """Read from the owner's array, which the checker lengthens as needed."""
+    only_in_threads("cell")
+
+
+def set_cell(owner: object, index: int, value: object, /) -> None:
+    only_in_threads("set_cell")
+
+
+def clear_cell(owner: object, index: int, /) -> None:
+    only_in_threads("clear_cell")
+
+
+def set_operation(operator: str, members: frozenset[Any], /, *member: object) -> Any:
+    """Apply one of the IR's operators on sets."""
+    only_in_threads("set_operation")
+
+
+def any_member(members: frozenset[Any], /) -> Any:
+    only_in_threads("any_member")
+
+
+@primitive
+class List:
+    _length: int = 0
+
+    @atomic
+    def append(self, item: object) -> None:
+        set_cell(self, self._length, item)
+        self._length += 1
+
+    @atomic
+    def appendleft(self, item: object) -> None:
+        self.insert(0, item)
+
+    @atomic
+    def insert(self, index: int, item: object) -> None:
+        place = self._length
+        while place > max(0, index + self._length if index < 0 else index):
+            set_cell(self, place, cell(self, place - 1))
+            place -= 1
+        set_cell(self, place, item)
+        self._length += 1
+
+    @atomic
+    def pop(self, index: int = -1) -> Any:
+        place = self._place(index)
+        item = cell(self, place)
+        last = self._length - 1
+        while place < last:
+            set_cell(self, place, cell(self, place + 1))
+            place += 1
+        clear_cell(self, last)
+        self._length = last
+        return item
+
+    @atomic
+    def popleft(self) -> Any:
+        return self.pop(0)
+
+    @atomic
+    def index(self, item: object) -> int:
+        place = self._find(item)
+        if place < 0:
+            raise ValueError
+        return place
+
+    @atomic
+    def remove(self, item: object) -> None:
+        self.pop(self.index(item))
+
+    @atomic
+    def clear(self) -> None:
+        while self._length > 0:
+            self.pop()
+
+    @atomic
+    def __len__(self) -> int:
+        return self._length
+
+    @atomic
+    def __contains__(self, item: object) -> bool:
+        return self._find(item) >= 0
+
+    @atomic
+    def __getitem__(self, index: int) -> Any:
+        return cell(self, self._place(index))
+
+    @atomic
+    def __setitem__(self, index: int, item: object) -> None:
+        set_cell(self, self._place(index), item)
+
+    @atomic
+    def _item_at(self, index: int) -> Any:
+        if index >= self._length:
+            raise StopIteration
+        return cell(self, index)
+
+    def _place(self, index: int) -> int:
+        place = index + self._length if index < 0 else index
+        if place < 0 or place >= self._length:
+            raise IndexError
+        return place
+
+    def _find(self, item: object) -> int:
+        place = 0
+        while place < self._length:
+            if cell(self, place) in (item,):
+                return place
+            place += 1
+        return -1
+
+
+@primitive
+class Set:
+    _members: frozenset[Any] = frozenset()
+
+    @atomic
+    def add(self, member: object) -> None:
+        self._members = set_operation("with", self._members, member)
+
+    @atomic
+    def discard(self, member: object) -> None:
+        self._members = set_operation("without", self._members, member)
+
+    @atomic
+    def remove(self, member: object) -> None:
+        if member not in self:
+            raise KeyError
+        self.discard(member)
+
+    @atomic
+    def pop(self) -> Any:
+        if not self:
+            raise KeyError
+        member = any_member(self._members)
+        self.discard(member)
+        return member
+
+    @atomic
+    def clear(self) -> None:
+        self._members = Set._members
+
+    @atomic
+    def __len__(self) -> Any:
+        return set_operation("size", self._members)
+
+    @atomic
+    def __contains__(self, member: object) -> Any:
+        return set_operation("has", self._members, member)
+
+    @atomic
+    def __iter__(self) -> frozenset[Any]:
+        return self._members
+
+    @atomic
+    def _still_has_size(self, size: int) -> None:
+        if len(self) != size:
+            raise RuntimeError("the set changed size while it was being walked")

@@ -1,0 +1,84 @@
+"""The base class of models, and the options that make up a scenario."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from enum import Enum
+from typing import Any, ClassVar, TypeVar, cast
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Option:
+    default: Any
+    help: str = ""
+    least: int = 0
+    most: int = 64
+    flag: str = ""
+    none: str | None = None
+    each: type[Enum] | None = None
+
+
+def option(
+    default: T,
+    help: str = "",
+    *,
+    least: int = 0,
+    most: int = 64,
+    flag: str = "",
+    none: str | None = None,
+    each: type[Enum] | None = None,
+) -> T:
+    """Declare a field that the scenario sets: a number, a switch or a member of an enumeration.
+
+    `flag` names it on the command line, if not as the field is named. `none` is the word that
+    stands for None there. With `each`, the value is a tuple of any members of that enumeration.
+    """
+    if not (isinstance(default, int | Enum) or default is None or each):
+        raise TypeError("an option's default is an int, a bool, a member of an Enum or None")
+    return cast(T, Option(default, help, least, most, flag, none, each))
+
+
+class Model:
+    """A concurrent algorithm, with the threads that use it."""
+
+    waived: ClassVar[tuple[str, ...]] = ()
+    """The names of properties that this model does not promise."""
+
+    abstract: ClassVar[bool] = True
+
+    def __init_subclass__(cls, *, abstract: bool = False) -> None:
+        """An abstract model is scaffolding for others, and is never reported on by itself."""
+        super().__init_subclass__()
+        cls.abstract = abstract
+
+    def setup(self) -> None:
+        """Create the objects and start the threads. This is ordinary Python, and runs once.
+
+        Raise ValueError to refuse a combination of options.
+        """
+
+    def outcome(self) -> str:
+        """Describe an end state, for `--outcomes`. This is ordinary Python too."""
+        options = options_of(type(self)).values()
+        names = {name: None for cls in type(self).__mro__[::-1] for name in vars(cls)} | vars(self)
+        skipped = {*vars(Model), *(name for name, _ in options)}
+        values = {name: getattr(self, name) for name in names if name not in skipped}
+        return " ".join(
+            f"{name}={value.name if isinstance(value, Enum) else value}"
+            for name, value in values.items()
+            if isinstance(value, int | Enum | None) and not name.startswith("__")
+        )
+
+
+def options_of(model: type[Model]) -> dict[str, tuple[str, Option]]:
+    """Each option's field and declaration, by flag. A subclass may assign a new default."""
+    found: dict[str, Option] = {}
+    for cls in reversed(model.__mro__):
+        for name, value in vars(cls).items():
+            if isinstance(value, Option):
+                found[name] = value
+            elif name in found:
+                found[name] = replace(found[name], default=value)
+    return {each.flag or name.replace("_", "-"): (name, each) for name, each in found.items()}

@@ -1,0 +1,129 @@
+"""A first-in, first-out blocking queue: bounded, unbounded or hand-off."""
+
+from typing import Generic, TypeVar
+
+from poolcheck.language.core import atomic, primitive, remark
+from poolcheck.language.threads import wait_until
+
+T = TypeVar("T")
+
+
+@primitive
+class _Waiter(Generic[T]):
+    """A thread that waits at a hand-off queue, to give `item` or to be given one."""
+
+    def __init__(self, item: T | None) -> None:
+        self.item = item
+
+
+@primitive
+class BlockingQueue(Generic[T]):
+    """With capacity None it is unbounded. With 0 it holds nothing, and passes each item
+    straight from one thread to another that is already waiting."""
+
+    def __init__(self, capacity: int | None = None) -> None:
+        assert capacity is None or capacity >= 0, "a queue's capacity cannot be negative"
+        self._capacity = capacity
+        self._items: list[T] = []
+        self._takers: set[_Waiter[T]] = set()
+        self._givers: set[_Waiter[T]] = set()
+
+    @atomic
+    def offer(self, item: T) -> bool:
+        """Add the item if that needs no waiting."""
+        assert item is not None, "a queue cannot hold None"
+        if self._capacity == 0 and self._takers:
+            self._takers.pop().item = item
+            return True
+        if not self._has_room():
+            return False
+        self._items.append(item)
+        return True
+
+    def put(self, item: T) -> None:
+        """Add the item, waiting for room."""
+        if self._capacity != 0:
+            with atomic():
+                wait_until(self._has_room(), interruptible=True)
+                self.offer(item)
+            return
+        with atomic():
+            if self.offer(item):
+                return
+            giver = _Waiter(item)
+            self._givers.add(giver)
+            remark("waits for a taker")
+        self._meet(giver, self._givers, False)
+
+    def poll(self, *, timed: bool = False) -> T | None:
+        """The first item, or None if there is none. A timed poll can also be interrupted."""
+        if timed:
+            return self._await_item(True)
+        with atomic():
+            return self._next()
+
+    def take(self) -> T:
+        """The first item, waiting for one."""
+        item = self._await_item(False)
+        assert item is not None
+        return item
+
+    @atomic
+    def peek(self) -> T | None:
+        return self._items[0] if self._items else None
+
+    @atomic
+    def remove(self, item: T) -> bool:
+        """Remove the first item that equals this one."""
+        index = 0
+        while index < len(self._items):
+            if item == self._items[index]:
+                removed = self._items.pop(index)
+                if removed is not item:
+                    remark("takes out {}, which is equal", removed)
+                return True
+            index += 1
+        return False
+
+    @atomic
+    def holds(self, item: T) -> bool:
+        """Whether this very object is queued, whatever else equals it."""
+        return any(queued is item for queued in self._items)
+
+    @atomic
+    def is_empty(self) -> bool:
+        return not self._items
+
+    @atomic
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def _has_room(self) -> bool:
+        return self._capacity is None or len(self._items) < self._capacity
+
+    def _next(self) -> T | None:
+        if self._capacity == 0:
+            return self._givers.pop().item if self._givers else None
+        return self._items.pop(0) if self._items else None
+
+    def _await_item(self, timed: bool) -> T | None:
+        if self._capacity != 0:
+            with atomic():
+                wait_until(self._items, timed=timed, interruptible=True)
+                return self._next()
+        with atomic():
+            if self._givers:
+                wait_until(True, interruptible=True)
+                return self._next()
+            taker: _Waiter[T] = _Waiter(None)
+            self._takers.add(taker)
+            remark("waits for a hand-off")
+        return self._meet(taker, self._takers, timed)
+
+    @atomic
+    def _meet(self, waiter: _Waiter[T], waiting: set[_Waiter[T]], timed: bool) -> T | None:
+        if waiter not in waiting:
+            return waiter.item
+        waiting.remove(waiter)
+        wait_until(False, timed=timed, interruptible=True)
+        return None

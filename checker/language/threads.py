@@ -1,0 +1,144 @@
+"""Threads, each with an interrupt flag."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import Any, TypeVarTuple
+
+from poolcheck.language.core import (
+    Interrupted,
+    atomic,
+    guard,
+    mark,
+    maybe,
+    only_in_threads,
+    primitive,
+    remark,
+)
+from poolcheck.language.properties import finished
+
+Arguments = TypeVarTuple("Arguments")
+
+started_in_setup: ContextVar[list[Thread]] = ContextVar("started_in_setup")
+
+
+def current_thread() -> Thread:
+    """The thread that runs this code."""
+    only_in_threads("current_thread")
+
+
+def launch(thread: Thread) -> None:
+    started = started_in_setup.get(None)
+    if started is None:
+        only_in_threads("start")
+    if thread._target is None and type(thread).run is Thread.run:
+        raise TypeError("the thread has nothing to run: pass a method without calling it")
+    started.append(thread)
+
+
+@primitive
+class Thread:
+    """Give it a target, or subclass it and override `run`. It runs once `start` is called."""
+
+    name: str | None = None
+    daemon: bool = False
+    """A daemon may be left waiting for work at the end without that being a deadlock."""
+    keeps_early_interrupt: bool = True
+    """Whether an interrupt sent before `start` is remembered."""
+
+    _target: Callable[..., object] | None = None
+    _args: tuple[Any, ...] = ()
+    _started: bool = False
+    _interrupted: bool = False
+
+    def __init__(
+        self,
+        target: Callable[..., object] | None = None,
+        args: tuple[Any, ...] = (),
+        *,
+        name: str | None = None,
+        daemon: bool | None = None,
+    ) -> None:
+        self._target = target
+        self._args = args
+        if name is not None:
+            self.name = name
+        if daemon is not None:
+            self.daemon = daemon
+
+    def run(self) -> None:
+        assert self._target is not None, "a thread needs a target or a run method"
+        self._target(*self._args)
+
+    @atomic
+    def start(self) -> None:
+        assert not self._started, "the thread was started twice"
+        self._started = True
+        launch(self)
+
+    @atomic
+    def interrupt(self) -> None:
+        if self.keeps_early_interrupt or self._started:
+            self._interrupted = True
+        else:
+            remark("lost, as the thread has not started")
+
+    @atomic
+    def is_interrupted(self) -> bool:
+        return self._interrupted
+
+    @staticmethod
+    @atomic
+    def interrupted() -> bool:
+        """Clear the current thread's flag, and tell whether it was set."""
+        thread = current_thread()
+        if not thread._interrupted:
+            return False
+        thread._interrupted = False
+        return True
+
+    @atomic
+    def is_alive(self) -> bool:
+        return self._started and not finished(self._main)
+
+    @atomic
+    def join(self, *, timed: bool = False) -> bool:
+        """Wait for the thread to end. False if a timed wait expired first."""
+        return wait_until(not self.is_alive(), timed=timed, interruptible=True)
+
+    def _main(self) -> None:
+        self.run()
+
+
+def wait_until(condition: object, /, *, timed: bool = False, interruptible: bool = False) -> bool:
+    """Block until the condition is true, or return False if a timed wait expires first.
+
+    The condition is evaluated in one step. Inside an atomic block, the whole block waits.
+    An interruptible wait may raise Interrupted if the flag is set, and must if it would otherwise
+    block: whether a wait that need not block looks at the flag varies between real libraries.
+    """
+    if interruptible and current_thread()._interrupted and (not (condition or timed) or maybe()):
+        current_thread()._interrupted = False
+        raise Interrupted
+    if timed and not condition:
+        remark("timed out")
+        return False
+    guard(condition)
+    return True
+
+
+def spawn(
+    target: Callable[[*Arguments], object],
+    *args: *Arguments,
+    name: str | None = None,
+    daemon: bool = False,
+) -> Thread:
+    """Create a thread that calls `target(*args)`, and start it."""
+    thread = Thread(target, args, name=name, daemon=daemon)
+    thread.start()
+    return thread
+
+
+mark(wait_until, "primitive")
+mark(spawn, "primitive")

@@ -1,0 +1,1 @@
+"""Packs states into bits and compiles a program's steps to machine code."""

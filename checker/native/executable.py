@@ -1,0 +1,95 @@
+"""A program compiled to machine code, within some bounds and with some reductions."""
+
+import time
+from dataclasses import dataclass
+
+from poolcheck.ir.program import Program
+from poolcheck.native import jit
+from poolcheck.native.bounds import Bounds
+from poolcheck.native.cache import cache_folder, entry_name, read_entry, write_entry
+from poolcheck.native.codegen import generate
+from poolcheck.native.layout import Layout
+from poolcheck.passes.footprints import Footprints
+from poolcheck.passes.independence import interference
+from poolcheck.passes.movers import mobility
+from poolcheck.passes.ranges import Ranges
+from poolcheck.passes.symmetry import symmetric_groups
+
+
+@dataclass(frozen=True)
+class Reductions:
+    symmetry: bool = True
+    merging: bool = True
+    persistent_sets: bool = True
+    ghosts: bool = True
+    """Forget the ghost fields that no selected property reads."""
+
+
+NO_REDUCTIONS = Reductions(False, False, False, False)
+
+
+class Compiler:
+    """Holds the analyses of a program, and compiles it again whenever a bound has been widened."""
+
+    def __init__(self, program: Program, reductions: Reductions) -> None:
+        started = time.perf_counter()
+        self.program = program
+        self.reductions = reductions
+        self.bounds = Bounds()
+        self.ranges = Ranges(program)
+        self.footprints = Footprints(program)
+        self.movers = mobility(self.footprints) if reductions.merging else None
+        self.groups = symmetric_groups(program) if reductions.symmetry else []
+        self.interference = (
+            interference(program, self.footprints, self.movers)
+            if reductions.persistent_sets
+            else {}
+        )
+        self.seconds = time.perf_counter() - started
+        self._current: Executable | None = None
+
+    def executable(self) -> "Executable":
+        if self._current is None or self._current.revision != self.bounds.revision:
+            self._current = Executable(self)
+        return self._current
+
+
+class Executable:
+    """Code is first compiled quickly. A search that turns out long has it optimized."""
+
+    def __init__(self, compiler: Compiler) -> None:
+        started = time.perf_counter()
+        self.compiler = compiler
+        self.revision = compiler.bounds.revision
+        self.layout = Layout(compiler.program, compiler.ranges, compiler.bounds)
+        self.module = generate(self.layout, compiler.movers)
+        self._text = self.module.text()
+        self._libraries: list[jit.Library] = []
+        self.optimized = self._load(optimize=True, build=False)
+        if not self.optimized:
+            self._load(optimize=False, build=True)
+        compiler.seconds += time.perf_counter() - started
+
+    @property
+    def size(self) -> int:
+        return len(self._text)
+
+    def address(self, symbol: str) -> int:
+        return self._libraries[-1].address(symbol)
+
+    def optimize(self) -> None:
+        started = time.perf_counter()
+        self.optimized = self._load(optimize=True, build=True)
+        self.compiler.seconds += time.perf_counter() - started
+
+    def _load(self, *, optimize: bool, build: bool) -> bool:
+        folders = [cache_folder() / "models"]
+        name = entry_name(jit.target_name(), str(optimize), self._text)
+        code = read_entry(folders, name)
+        if code is None:
+            if not build:
+                return False
+            code = jit.assemble(self._text, optimize=optimize)
+            write_entry(folders, name, code)
+        self._libraries.append(jit.Library(code))
+        return True

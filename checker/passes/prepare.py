@@ -1,0 +1,17 @@
+"""The passes that every program goes through."""
+
+from poolcheck.ir.program import Program
+from poolcheck.passes.endless import refuse_endless_loops
+from poolcheck.passes.liveness import drop_dead_values
+from poolcheck.passes.simplify import simplify
+from poolcheck.passes.thread_constants import hoist_thread_constants
+
+
+def prepare(program: Program) -> None:
+    for routine in program.routines():
+        is_thread = routine in program.threads.values()
+        simplify(routine)
+        refuse_endless_loops(routine)
+        if is_thread:
+            hoist_thread_constants(routine)
+        drop_dead_values(routine, is_thread=is_thread)

@@ -1,0 +1,89 @@
+"""A check's result as text and as JSON."""
+
+from dataclasses import asdict
+from itertools import groupby
+from pathlib import PurePath
+from typing import Any
+
+from poolcheck.report.trace import command_lines, format_trace, paragraph, plural
+from poolcheck.results import PropertyResult, Result, UnusedCode, Verdict
+from poolcheck.trace.record import Trace
+
+JSON_FORMAT = 1
+
+
+def format_result(result: Result, *, witnesses: bool = False) -> str:
+    """Traces first, so that the verdicts are what stays on the screen."""
+    traces = [each.trace for each in result.properties.values() if each.trace]
+    parts = [format_trace(trace) for trace in traces if trace.violation or witnesses]
+    if result.outcomes is not None:
+        listed = [f"  {outcome}" for outcome in result.outcomes]
+        parts.append("\n".join([f"{plural(len(listed), 'outcome')}:", *listed]))
+    if result.never_ran and result.verdict is Verdict.HOLDS:
+        parts.append(_never_ran(result.never_ran))
+    width = max(map(len, result.properties))
+    parts.append("\n".join(_property_line(each, width) for each in result.properties.values()))
+    return "\n\n".join([*parts, _summary(result)])
+
+
+def _property_line(each: PropertyResult, width: int) -> str:
+    verdict = each.verdict.upper() if each.verdict is Verdict.VIOLATED else each.verdict
+    return f"  {each.name:{width}}  {verdict}" + (f" ({each.note})" if each.note else "")
+
+
+def _summary(result: Result) -> str:
+    effort = (
+        f"{plural(result.states, 'state')}, {plural(result.transitions, 'transition')}, "
+        f"{result.compile_seconds:.2f} s to compile and {result.search_seconds:.2f} s to search"
+    )
+    extent = (
+        f"Stopped short, as {result.limit}" if result.limit else "Every interleaving is covered"
+    )
+    headline = command_lines(result.scenario, f"{result.verdict.capitalize()}: ")
+    return f"{headline}\n{paragraph(f'{extent}: {effort}.')}"
+
+
+def _never_ran(unused: list[UnusedCode]) -> str:
+    lines = ["Never ran in this scenario, and so was not checked:"]
+    for file, group in groupby(unused, key=lambda each: each.file):
+        listed = [
+            each.function if each.whole else f"{each.function}:{','.join(map(str, each.lines))}"
+            for each in group
+        ]
+        lines.append(paragraph("  ".join(listed), f"  {PurePath(file).name}: ", "    "))
+    return "\n".join(lines)
+
+
+def trace_json(trace: Trace) -> dict[str, Any]:
+    return {
+        "preemptions": trace.preemptions,
+        "minimal": trace.minimal,
+        "cause": trace.cause,
+        "trace": [asdict(step) for step in trace.steps],
+        "values": trace.values,
+        "threads": trace.threads,
+    }
+
+
+def result_json(result: Result) -> dict[str, Any]:
+    properties: dict[str, dict[str, Any]] = {}
+    for name, each in result.properties.items():
+        properties[name] = {"verdict": each.verdict} | ({"note": each.note} if each.note else {})
+        properties[name] |= trace_json(each.trace) if each.trace else {}
+    content = {
+        "format": JSON_FORMAT,
+        "verdict": result.verdict,
+        "model": result.model,
+        "options": result.options,
+        "complete": result.limit is None,
+        "limit": result.limit,
+        "states": result.states,
+        "transitions": result.transitions,
+        "seconds": {
+            "compile": round(result.compile_seconds, 4),
+            "search": round(result.search_seconds, 4),
+        },
+        "properties": properties,
+        "never_ran": [each._asdict() for each in result.never_ran],
+    }
+    return content if result.outcomes is None else content | {"outcomes": result.outcomes}

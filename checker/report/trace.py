@@ -1,0 +1,106 @@
+"""A trace as text, in 100 columns."""
+
+import re
+from itertools import zip_longest
+from pathlib import PurePath
+from textwrap import TextWrapper, fill
+
+from poolcheck.trace.record import Trace, TraceStep
+
+WIDTH = 100
+_ACTION, _LOCKS, _SOURCE = 38, 9, 39
+
+
+def paragraph(text: str, first: str = "", rest: str | None = None) -> str:
+    rest = " " * len(first) if rest is None else rest
+    return fill(text, WIDTH, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def command_lines(command: str, lead: str) -> str:
+    """A long command, broken between options so that it can still be pasted."""
+    lines = [lead]
+    for place, part in enumerate(command.split(" --")):
+        part = f" --{part}" if place else part
+        if place and len(lines[-1] + part) > WIDTH - 2:
+            lines[-1] += " \\"
+            lines.append("   ")
+        lines[-1] += part
+    return "\n".join(lines)
+
+
+def format_trace(trace: Trace) -> str:
+    heading = f"{trace.property} is {'violated' if trace.violation else 'reached'}"
+    proof = "the fewest possible" if trace.minimal else "not proven to be the fewest"
+    size = f"{plural(trace.preemptions, 'preemption')} and {plural(len(trace.steps), 'step')}"
+    lines = [
+        paragraph(f"{heading}: {trace.meaning}" if trace.meaning else f"{heading}.", "", "  "),
+        "",
+        paragraph(trace.cause, "  "),
+        "",
+        f"  {size}, {proof}.",
+        "",
+    ]
+    if trace.steps:
+        lines.append(f"{'step':>5}  {'':{_ACTION}}  {'holding':{_LOCKS}} {'line':>4}  source")
+    previous = None
+    for step in trace.steps:
+        lines += _header(step, previous) + _rows(step, previous)
+        previous = step
+    lines += (
+        [
+            "",
+            paragraph(", ".join(it.replace(" ", "\0") for it in trace.values), "  Then: ").replace(
+                "\0", " "
+            ),
+        ]
+        if trace.values
+        else [""]
+    )
+    width = max(map(len, trace.threads), default=0)
+    lines += [paragraph(at, f"  {name:{width}}  ") for name, at in trace.threads.items()]
+    return "\n".join([*lines, "", command_lines(trace.command, "  Replay: ")])
+
+
+def _header(step: TraceStep, previous: TraceStep | None) -> list[str]:
+    place = f"in {step.function} ({PurePath(step.file).name})"
+    if previous is None or previous.thread != step.thread:
+        preempts = f", preempting {previous.thread}," if step.preempts and previous else ""
+        return [f"  == {step.thread}{preempts} {place} ".ljust(WIDTH, "=")[:WIDTH]]
+    moved = (previous.file, previous.function) != (step.file, step.function)
+    return [f"{'':{_ACTION + _LOCKS + 11}}{place}"[-WIDTH:]] if moved else []
+
+
+class _CodeWrapper(TextWrapper):
+    wordsep_simple_re = re.compile(r"(\s+|(?<=\()(?!\))|(?=\.\w{24}))")
+
+
+def _wrap(text: str, width: int) -> list[str]:
+    return _CodeWrapper(width, subsequent_indent="  ", break_on_hyphens=False).wrap(text)
+
+
+def _rows(step: TraceStep, previous: TraceStep | None) -> list[str]:
+    first, separator, rest = step.action.partition("; ")
+    stale = f" [stale\0after\0step\0{step.stale_at}]" if step.stale_at else ""
+    action = first + stale + separator + rest
+    repeated = previous and (previous.thread, previous.file, previous.line) == (
+        step.thread,
+        step.file,
+        step.line,
+    )
+    columns = (
+        [str(step.number)],
+        _wrap(action, _ACTION),
+        [lock.rpartition(".")[2][:_LOCKS] for lock in step.locks],
+        [str(step.line)],
+        [] if repeated else _wrap(step.source, _SOURCE),
+    )
+    return [
+        f"{number:>5}  {said:{_ACTION}}  {lock:{_LOCKS}} {line:>4}  {code}".replace(
+            "\0", " "
+        ).rstrip()
+        for number, said, lock, line, code in zip_longest(*columns, fillvalue="")
+    ]

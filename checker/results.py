@@ -1,0 +1,68 @@
+"""What a check concludes."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from poolcheck.trace.record import Trace
+
+
+class Verdict(StrEnum):
+    HOLDS = "holds"
+    """The search was complete."""
+    VIOLATED = "violated"
+    INCONCLUSIVE = "inconclusive"
+
+
+@dataclass
+class PropertyResult:
+    name: str
+    meaning: str
+    verdict: Verdict
+    note: str = ""
+    trace: Trace | None = None
+    """A counterexample or, for a `sometimes` property, a witness."""
+
+
+class UnusedCode(NamedTuple):
+    file: str
+    function: str
+    lines: list[int]
+    whole: bool
+
+
+@dataclass
+class Result:
+    model: str
+    options: dict[str, object]
+    scenario: str
+    """The model and its options, as on the command line."""
+    properties: dict[str, PropertyResult]
+    states: int = 0
+    transitions: int = 0
+    compile_seconds: float = 0.0
+    search_seconds: float = 0.0
+    limit: str | None = None
+    """Why the search stopped short, if it did."""
+    outcomes: list[str] | None = None
+    never_ran: list[UnusedCode] = field(default_factory=list)
+
+    @property
+    def verdict(self) -> Verdict:
+        verdicts = {each.verdict for each in self.properties.values()}
+        if Verdict.VIOLATED in verdicts:
+            return Verdict.VIOLATED
+        return Verdict.HOLDS if verdicts == {Verdict.HOLDS} else Verdict.INCONCLUSIVE
+
+    @property
+    def violated(self) -> list[str]:
+        return [name for name, each in self.properties.items() if each.verdict is Verdict.VIOLATED]
+
+    def __bool__(self) -> bool:
+        """True only if every property holds, so that `assert check(...)` means what it says."""
+        return self.verdict is Verdict.HOLDS
+
+    def __str__(self) -> str:
+        from poolcheck.report.result import format_result
+
+        return format_result(self)

@@ -1,0 +1,1 @@
+"""Search strategies over a compiled program, one to a file."""

@@ -1,0 +1,154 @@
+"""Visits every reachable state, on any number of cores.
+
+Each job owns the states whose hashes fall in its shard. In a round, every job first expands some
+of its states and posts the successors to their owners, and then takes in what was posted to it.
+No memory is written by two jobs at once, so nothing needs a lock or an atomic operation.
+
+States keep no pointer to their parent. A state's parent is among the few that were expanded in the
+round that found it, and is found again by expanding those.
+"""
+
+import time
+from bisect import bisect_right
+from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
+
+from poolcheck.interpreter.state import State
+from poolcheck.native.abi import MAX_MOVES, Frame
+from poolcheck.native.executable import Executable
+from poolcheck.native.packing import unpack
+from poolcheck.search.findings import (
+    Findings,
+    Path,
+    Progress,
+    exceeded_bounds,
+    first_state,
+    optimize_if_worthwhile,
+)
+from poolcheck.search.job import Job
+from poolcheck.search.limits import LimitReached, Limits
+from poolcheck.search.shard import Shard
+
+_ROUND = 1 << 11
+_PARALLEL_ROUND = 1 << 14
+_WORTH_THREADS = 1 << 10
+_SUCCESSORS = 6
+"""Outboxes have room for this many records per state of a round."""
+
+STOPPED_EARLY = "every property was already decided"
+
+
+class ExhaustiveSearch:
+    def __init__(self, executable: Executable, limits: Limits, jobs: int = 1) -> None:
+        self.limits = limits
+        self._round = _ROUND if jobs == 1 else _PARALLEL_ROUND
+        records = self._round * _SUCCESSORS // jobs
+        self.jobs = [
+            Job(executable, limits, shards=jobs, outbox_records=records) for _ in range(jobs)
+        ]
+        buffers = jobs * jobs * (records + MAX_MOVES) * 8 * (executable.layout.words + 1)
+        memory = (limits.spare_memory() - buffers) // jobs
+        self.shards = [Shard(executable.layout.bits, memory, limits) for _ in range(jobs)]
+        self._expanded: list[list[int]] = [[0] for _ in range(jobs)]
+        self._found: list[list[int]] = [[] for _ in range(jobs)]
+        """For each shard, how many states were expanded and found after each round."""
+
+    def run(
+        self, *, enough: Collection[str] = (), ends: bool = False, progress: Progress | None = None
+    ) -> Findings:
+        """Search to the end, or until all the properties in `enough` are hit."""
+        if ends:
+            for job in self.jobs:
+                job.collect_ends()
+        try:
+            with ThreadPoolExecutor(len(self.jobs)) as threads:
+                limit = self._search(threads, enough, progress)
+        except LimitReached as reached:
+            limit = str(reached)
+        except KeyboardInterrupt:
+            self.limits.cancelled = True
+            limit = "it was interrupted"
+        for shard in self.shards:
+            shard.drop_index()
+        return Findings(
+            states=sum(map(len, self.shards)),
+            transitions=sum(job.frame[Frame.TRANSITIONS] for job in self.jobs),
+            limit=limit or exceeded_bounds(self.jobs),
+            hits={
+                name: partial(self._path, number, index)
+                for number, job in enumerate(self.jobs)
+                for name, index in job.hits().items()
+            },
+            covered={site for job in self.jobs for site in job.covered()},
+            ends=self._end_states,
+        )
+
+    def _search(
+        self, threads: ThreadPoolExecutor, enough: Collection[str], progress: Progress | None
+    ) -> str | None:
+        executable = self.jobs[0].executable
+        wanted = sum(executable.module.hit_bits[name] for name in enough)
+        self.jobs[0].post(first_state(executable))
+        began, waiting = time.perf_counter(), 0
+        while True:
+            self._on_each_shard(threads if waiting > _WORTH_THREADS else None, self._take_in)
+            found = sum(map(len, self.shards))
+            waiting = found - sum(shard.expanded for shard in self.shards)
+            if not waiting:
+                return None
+            seen = 0
+            for job in self.jobs:
+                seen |= job.frame[Frame.SEEN]
+            if wanted and not wanted & ~seen:
+                return STOPPED_EARLY
+            if progress:
+                progress(found, waiting)
+            optimize_if_worthwhile(self.jobs, time.perf_counter() - began)
+            self._on_each_shard(threads if waiting > _WORTH_THREADS else None, self._expand)
+
+    def _on_each_shard(
+        self, threads: ThreadPoolExecutor | None, work: Callable[[int], None]
+    ) -> None:
+        numbers = range(len(self.shards))
+        if threads is None or len(numbers) == 1:
+            for number in numbers:
+                work(number)
+            return
+        others = [threads.submit(work, number) for number in numbers[1:]]
+        try:
+            work(0)
+        finally:
+            wait(others)
+        for other in others:
+            other.result()
+
+    def _expand(self, number: int) -> None:
+        shard = self.shards[number]
+        end = min(len(shard), shard.expanded + self._round)
+        shard.expanded = self.jobs[number].expand(shard, shard.expanded, end)
+        self._expanded[number].append(shard.expanded)
+
+    def _take_in(self, number: int) -> None:
+        for job in self.jobs:
+            job.deliver(number, self.shards[number])
+        self._found[number].append(len(self.shards[number]))
+
+    def _path(self, number: int, index: int) -> Path:
+        job, states = self.jobs[0], [self.shards[number][index]]
+        job.limits = Limits()
+        while round_found := bisect_right(self._found[number], index):
+            for number, shard in enumerate(self.shards):  # noqa: B020
+                start, end = self._expanded[number][round_found - 1 : round_found + 1]
+                if (parent := job.predecessor(shard, start, end, states[-1])) is not None:
+                    index = parent
+                    break
+            else:
+                raise AssertionError("a stored state has no parent")
+            states.append(shard[index])
+        return Path(job, states[::-1])
+
+    def _end_states(self) -> list[State]:
+        layout = self.jobs[0].executable.layout
+        pairs = zip(self.jobs, self.shards, strict=True)
+        return [unpack(layout, shard[index]) for job, shard in pairs for index in job.ends]

@@ -1,0 +1,51 @@
+"""Samples runs at random, for scenarios too large to finish. It can find bugs, and prove nothing."""
+
+import time
+from collections.abc import Collection
+from functools import partial
+
+from poolcheck.native.abi import WALK_LENGTH, Call, Frame
+from poolcheck.native.executable import Executable
+from poolcheck.native.loader import kernel
+from poolcheck.native.memory import Buffer
+from poolcheck.search.findings import Findings, Path, Progress, first_state, optimize_if_worthwhile
+from poolcheck.search.job import Job
+from poolcheck.search.limits import LimitReached, Limits
+
+
+def sample(
+    executable: Executable,
+    limits: Limits,
+    *,
+    runs: int,
+    seed: int,
+    enough: Collection[str] = (),
+    progress: Progress | None = None,
+) -> Findings:
+    job = Job(executable, limits, symmetry=False)
+    frame, size = job.frame, 8 * job.words
+    path = Buffer(size * (WALK_LENGTH + 1))
+    path.put(0, size, first_state(executable))
+    frame[Frame.PATH], frame[Frame.RANDOM] = path.address, seed % 2**63
+    findings, made, began = Findings(), 0, time.perf_counter()
+    ending = ""
+    try:
+        for made in job.in_slices(partial(kernel(), Call.WALK, job.address, 0), 0, runs):
+            for name, bit in executable.module.hit_bits.items():
+                if frame[Frame.HITS] & ~frame[Frame.SEEN] & bit:
+                    states = [path.get(size * n, size) for n in range(frame[Frame.PATH_LENGTH])]
+                    findings.hits[name] = partial(Path, job, states)
+                    frame[Frame.SEEN] |= bit
+            if enough and all(name in findings.hits for name in enough):
+                break
+            if progress:
+                progress(frame[Frame.TRANSITIONS], 0)
+            optimize_if_worthwhile([job], time.perf_counter() - began)
+    except LimitReached as reached:
+        ending = f" before {reached}"
+    except KeyboardInterrupt:
+        limits.cancelled, ending = True, " before it was interrupted"
+    findings.states = findings.transitions = frame[Frame.TRANSITIONS]
+    findings.limit = f"only {made:,} random runs were tried, with seed {seed}{ending}"
+    findings.covered = job.covered()
+    return findings

@@ -1,0 +1,104 @@
+"""Finds the reads that went stale in a run, and puts its cause in one sentence."""
+
+from dataclasses import dataclass, field
+
+from poolcheck.interpreter.state import Location
+from poolcheck.trace.record import TraceStep
+
+
+@dataclass
+class Effects:
+    """What a shown step read and wrote, apart from locks. Values are as they are shown."""
+
+    step: TraceStep
+    reads: dict[Location, str] = field(default_factory=dict)
+    writes: dict[Location, str] = field(default_factory=dict)
+    direct: bool = False
+    """It touches a field itself, rather than through a primitive."""
+    probe: bool = False
+    """It only enters or leaves a call that some property watches."""
+
+
+@dataclass
+class StaleRead:
+    read: Effects
+    write: Effects
+    location: Location
+    later: list[Effects]
+    """What the reader went on to do."""
+
+
+def stale_reads(run: list[Effects]) -> list[StaleRead]:
+    """A read is stale if another thread overwrites it and the reader goes on without looking again."""
+    found = []
+    for place, read in enumerate(run):
+        if not read.writes:
+            stale = (_outdated(read, location, run[place + 1 :]) for location in read.reads)
+            found += [each for each in stale if each][:1]
+    return found
+
+
+def _outdated(read: Effects, location: Location, rest: list[Effects]) -> StaleRead | None:
+    reader = read.step.thread
+    for place, each in enumerate(rest):
+        if each.step.thread == reader and (location in each.reads or location in each.writes):
+            return None
+        if each.writes.get(location, read.reads[location]) != read.reads[location]:
+            later = [it for it in rest[place:] if it.step.thread == reader]
+            looks_again = later and location in later[0].reads and not later[0].writes
+            return StaleRead(read, each, location, later) if later and not looks_again else None
+    return None
+
+
+def causal_sentence(run: list[Effects], stale: list[StaleRead], examined: set[Location]) -> str:
+    """`examined` is what the property read when it failed."""
+    if not run:
+        return "This is so from the start, before any step."
+
+    def matters(each: Effects) -> bool:
+        return not examined.isdisjoint(each.writes)
+
+    def consequence(candidate: StaleRead) -> Effects:
+        writers = [each for each in candidate.later if each.writes]
+        return next(filter(matters, writers), None) or [*writers, candidate.later[-1]][0]
+
+    def weight(it: StaleRead) -> tuple[bool, bool, bool, int]:
+        outcome = consequence(it)
+        return bool(outcome.writes), matters(outcome), it.read.direct, it.read.step.number
+
+    if stale:
+        chosen = max(stale, key=weight)
+        told = [chosen.read, chosen.write, consequence(chosen)]
+        clauses = [_clause(each) for each in told]
+        if chosen.read.direct and chosen.write.direct:
+            step = chosen.write.step
+            clauses[1] = (
+                f"{step.thread} made it {chosen.write.writes[chosen.location]} at step {step.number}"
+            )
+        last = next(filter(matters, reversed(run)), run[-1])
+        if last.step.number > told[-1].step.number:
+            clauses.append(_clause(last))
+    else:
+        failures = [each for each in run if "raises " in each.step.action]
+        relevant = [each for each in run if matters(each)][-2:] or [run[-1]]
+        told = sorted(
+            {id(it): it for it in (*failures[-1:], *relevant)}.values(),
+            key=lambda it: it.step.number,
+        )
+        clauses = [_clause(each) for each in told]
+    return "; ".join(clauses) + "."
+
+
+def _clause(effects: Effects) -> str:
+    step = effects.step
+    action = step.action.replace("; ", ", ")
+    for present, past in (
+        ("reads ", "read "),
+        ("sets ", "set "),
+        ("locks ", "locked "),
+        ("unlocks ", "unlocked "),
+    ):
+        if action.startswith(present):
+            return f"{step.thread} {past}{action.removeprefix(present)} at step {step.number}"
+    is_call = "(" in action.partition(" ")[0]
+    return f"{step.thread} {'called ' if is_call else ''}{action} at step {step.number}"

@@ -1,0 +1,102 @@
+"""A trace as plain data, and its file format."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from poolcheck.errors import UsageError
+
+FORMAT = 1
+
+Turn: TypeAlias = tuple[str, list[int | str]]
+"""A thread's name, and the free choices that it makes in one step."""
+
+
+@dataclass
+class TraceStep:
+    number: int
+    thread: str
+    action: str
+    file: str
+    line: int
+    function: str
+    source: str
+    locks: list[str] = field(default_factory=list)
+    preempts: bool = False
+    """The thread before could have gone on."""
+    stale_at: int | None = None
+    """The step at which another thread overwrote what this one read, and still relied on."""
+
+
+@dataclass
+class Trace:
+    property: str
+    meaning: str
+    violation: bool
+    """False if it shows that a `sometimes` property can be reached."""
+    cause: str
+    steps: list[TraceStep]
+    values: list[str]
+    threads: dict[str, str]
+    preemptions: int
+    minimal: bool
+    schedule: list[Turn]
+    """Every step, including those that only serve the checker and are not shown."""
+    model: str = ""
+    options: dict[str, Any] = field(default_factory=dict)
+    selected: list[str] = field(default_factory=list)
+    """The properties of the search, since watching a call adds steps to it."""
+    command: str = ""
+
+    def __str__(self) -> str:
+        from poolcheck.report.trace import format_trace
+
+        return format_trace(self)
+
+
+def save_traces(traces: list[Trace], path: Path) -> None:
+    content = {"format": FORMAT, "kind": "poolcheck-trace", "traces": [asdict(it) for it in traces]}
+    try:
+        path.write_text(json.dumps(content, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+    except OSError as error:
+        raise UsageError(
+            f"{path}: cannot write it: {error.strerror}\n  Choose another path."
+        ) from None
+
+
+def load_traces(path: Path) -> list[Trace]:
+    repair = "Save it again with `poolcheck check MODEL --save-trace FILE`."
+    try:
+        content = json.loads(path.read_bytes())
+        version = content["format"] if content["kind"] == "poolcheck-trace" else None
+        if isinstance(version, int) and version > FORMAT:
+            raise UsageError(
+                f"{path}: trace format {version} is newer than this poolcheck\n  Upgrade."
+            )
+        if version != FORMAT or not content["traces"]:
+            raise ValueError("it holds no trace")
+        return [_trace(each) for each in content["traces"]]
+    except OSError as error:
+        raise UsageError(f"{path}: cannot read it: {error.strerror}\n  Check the path.") from None
+    except KeyError as error:
+        raise UsageError(f"{path}: not a saved trace: it lacks {error}\n  {repair}") from None
+    except (ValueError, TypeError, RecursionError) as error:
+        raise UsageError(f"{path}: not a saved trace, or damaged: {error}\n  {repair}") from None
+
+
+def _trace(content: dict[str, Any]) -> Trace:
+    trace = Trace(**content)
+    trace.steps = [TraceStep(**step) for step in content["steps"]]
+    trace.schedule = [(thread, list(choices)) for thread, choices in content["schedule"]]
+    texts = [trace.property, trace.meaning, trace.cause, trace.model, trace.command]
+    texts += [*trace.selected, *trace.values, *dict(trace.threads).values()]
+    texts += [thread for thread, _ in trace.schedule]
+    for step in trace.steps:
+        texts += [step.thread, step.action, step.file, step.function, step.source, *step.locks]
+    numbers = [trace.preemptions, *(it for step in trace.steps for it in (step.number, step.line))]
+    mappings = [trace.options, trace.threads]
+    for expected, values in ((str, texts), (int, numbers), (dict, mappings)):
+        if not all(isinstance(value, expected) for value in values):
+            raise ValueError("a value in it has the wrong type")
+    return trace

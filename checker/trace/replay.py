@@ -1,0 +1,190 @@
+"""Runs a schedule on the reference interpreter, and writes down what happens as a trace."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+
+from poolcheck.errors import PoolcheckError
+from poolcheck.interpreter.machine import Event, Machine, Move
+from poolcheck.interpreter.state import Location, State
+from poolcheck.ir import ops
+from poolcheck.ir.program import Program
+from poolcheck.ir.types import Ref
+from poolcheck.language.properties import Property
+from poolcheck.trace.causes import Effects, causal_sentence, stale_reads
+from poolcheck.trace.names import Names
+from poolcheck.trace.narration import narrate, shown_values
+from poolcheck.trace.record import Trace, TraceStep, Turn
+
+
+class Diverged(PoolcheckError):
+    """The model cannot follow the schedule, or no longer fails at its end."""
+
+
+class Replay:
+    def __init__(self, program: Program, outcome: Callable[[State], str]) -> None:
+        self.program = program
+        self.machine = Machine(program)
+        self.names = Names(program)
+        self.state = State.initial(program)
+        self._outcome = outcome
+        self._run: list[Effects] = []
+        self._holds: dict[str, Counter[str]] = defaultdict(Counter)
+        self._threads = dict.fromkeys(map(self.names.of, program.running), "finished")
+        self._preemptions = 0
+        self._preempted = False
+        self._last: Move | None = None
+
+    def trace(self, schedule: list[Turn], about: Property, *, minimal: bool) -> Trace:
+        for place, turn in enumerate(schedule):
+            self._take(turn, about.name if place == len(schedule) - 1 else None)
+        evidence = self._evidence(about.name)
+        examined = [_location(it) for it in evidence if isinstance(it.op, ops.Load)]
+        self._hide_probes(examined)
+        stale = stale_reads(self._run)
+        for each in stale:
+            each.read.step.stale_at = each.write.step.number
+        return Trace(
+            property=about.name,
+            meaning=about.meaning,
+            violation=about.form != "sometimes",
+            cause=causal_sentence(self._run, stale, set(examined)),
+            steps=[each.step for each in self._run],
+            values=list(dict.fromkeys(self._values(evidence, examined))),
+            threads=self._standing(),
+            preemptions=self._preemptions,
+            minimal=minimal,
+            schedule=schedule,
+        )
+
+    def _take(self, turn: Turn, goal: str | None) -> None:
+        name, choices = turn
+        thread = next((it for it in self.state.threads if self.names.of(it) == name), None)
+        for move in self.machine.moves(self.state, thread) if thread else ():
+            names = self.names.copy()
+            names.note_creations(move)
+            if names.choices(move) == choices:
+                break
+        else:
+            why = "cannot take that step" if thread else "is not running"
+            raise Diverged(f"after step {len(self._run)}, {name} {why}")
+        assert thread is not None
+        previous = self._last.thread if self._last else None
+        if previous and previous != thread and self.machine.can_move(self.state, previous):
+            self._preemptions += 1
+            self._preempted = True
+        self.names, self._last = names, move
+        self._record(name, self.state.threads[thread].step, move, goal)
+        self.state = move.state.collected()
+        if thread not in self.state.threads:
+            move.thread = None
+
+    def _record(self, thread: str, step: ops.Step, move: Move, goal: str | None) -> None:
+        action = narrate(move, self.names)
+        if not action and goal in move.hits:
+            action = f"{goal} is checked here"
+        holds = self._holds[thread]
+        before = +holds
+        for event in move.events:
+            subject = event.result if isinstance(event.op, ops.New) else (*event.values, None)[0]
+            if isinstance(event.op, ops.Hold) and isinstance(subject, Ref):
+                lock, change = self.names.of(subject), event.op.change
+                holds[lock] += {"take": 1, "drop": -1}.get(change, -2 * holds[lock])
+            elif isinstance(event.op, (ops.New, ops.Start)) and isinstance(subject, Ref):
+                if subject.kind in self.program.threads:
+                    started = isinstance(event.op, ops.Start)
+                    self._threads[self.names.of(subject)] = "finished" if started else "not started"
+        if not action:
+            return
+        file, line, function, text = step.position
+        locks = sorted(before | +holds)
+        shown = TraceStep(len(self._run) + 1, thread, action, file, line, function, text, locks)
+        shown.preempts, self._preempted = self._preempted, False
+        self._run.append(self._effects(shown, move))
+        self._run[-1].probe = action.startswith(("enters ", "leaves ")) and ";" not in action
+
+    def _hide_probes(self, examined: list[Location]) -> None:
+        """Entering and leaving calls are shown only where the property asked about them."""
+        shown: list[Effects] = []
+        preempts = False
+        for each in self._run:
+            preempts |= each.step.preempts
+            if not each.probe or each is self._run[-1] or not set(each.writes).isdisjoint(examined):
+                shown.append(each)
+                each.step.number, each.step.preempts, preempts = len(shown), preempts, False
+        self._run = shown
+
+    def _effects(self, step: TraceStep, move: Move) -> Effects:
+        effects = Effects(step)
+        for event in move.events:
+            op = event.op
+            if isinstance(op, ops.Load) and op.field.mutable and not (op.locking or op.observing):
+                effects.reads[_location(event)] = self.names.value(event.result, op.field.type)
+                effects.direct |= not op.hidden
+            elif isinstance(op, ops.Store) and not (op.locking or op.constructing):
+                effects.writes[_location(event)] = self.names.value(event.values[1], op.field.type)
+                effects.direct |= not op.hidden
+        return effects
+
+    def _evidence(self, name: str) -> list[Event]:
+        """The events that led to the verdict, in the last step or in the last state."""
+        goal = next(goal for goal in self.program.goals if goal.name == name)
+        move = self._last if goal.moment == "step" else self.machine.evaluate(goal, self.state)
+        if (
+            not move
+            or name not in move.hits
+            or (goal.moment == "end" and not self.machine.is_end(self.state))
+        ):
+            raise Diverged(f"all {len(self._run)} steps were taken, but they no longer show {name}")
+        events = move.events
+        end = next(
+            n for n, it in enumerate(events) if isinstance(it.op, ops.Hit) and it.op.name == name
+        )
+        start = max((n for n in range(end) if events[n].op == ops.Cover(name)), default=0)
+        return events[start : end + 1]
+
+    def _values(self, evidence: list[Event], examined: list[Location]) -> Iterator[str]:
+        hit = evidence[-1]
+        assert isinstance(hit.op, ops.Hit)
+        for label, value in zip(hit.op.labels, shown_values(hit, self.names), strict=True):
+            yield f"{label} = {value}"
+        if self.machine.is_end(self.state) and (outcome := self._outcome(self.state)):
+            yield f"outcome {outcome}"
+        root = Ref(self.program.kinds[0], 0)
+        own = [
+            (root, it, 0)
+            for it in self.program.stored
+            if it.kind is root.kind and " " not in it.name
+        ]
+        for owner, field, _ in (*examined, *own):
+            if field in self.program.stored and field.name != "_reentries":
+                yield self._describe((owner, field, 0))
+
+    def _describe(self, location: Location) -> str:
+        owner, field, _ = location
+        heap, names = self.state.heap, self.names
+        parts = {each.name: each for each in self.program.stored if each.kind is owner.kind}
+        if "_length" in parts and "_cells" in parts:
+            length, cells = heap.get((owner, parts["_length"], 0), 0), parts["_cells"]
+            assert isinstance(length, int)
+            items = [names.value(heap.get((owner, cells, n)), cells.type) for n in range(length)]
+            return f"{names.of(owner)} = [{', '.join(items)}]"
+        return f"{names.field(owner, field)} = {names.value(heap.get(location), field.type)}"
+
+    def _standing(self) -> dict[str, str]:
+        standing = dict(self._threads)
+        for thread, (step, _) in self.state.threads.items():
+            verb = "can go on" if self.machine.can_move(self.state, thread) else "waits"
+            file, line, function, text = step.position
+            standing[self.names.of(thread)] = f"{verb} at line {line} of {function}: {text}"
+        for name in standing:
+            if held := sorted(+self._holds[name]):
+                standing[name] = f"holds {', '.join(held)}; {standing[name]}"
+        return standing
+
+
+def _location(event: Event) -> Location:
+    op, owner = event.op, event.values[0]
+    assert isinstance(op, (ops.Load, ops.Store)) and isinstance(owner, Ref)
+    index = event.values[-1] if op.index else 0
+    assert isinstance(index, int)
+    return owner, op.field, index

@@ -1,0 +1,92 @@
+"""Turns a path of stored states into a schedule of named threads.
+
+Stored states have their interchangeable objects rearranged, and may be several steps apart. The
+interpreter finds the steps between each two, and the names follow the objects through each
+rearrangement, so that the schedule speaks of real, consistent identities.
+"""
+
+from collections.abc import Iterator
+
+from poolcheck.interpreter.machine import Machine, Move
+from poolcheck.interpreter.state import State
+from poolcheck.ir.types import Ref
+from poolcheck.native.packing import pack, unpack
+from poolcheck.passes.movers import MAX_MERGED
+from poolcheck.passes.symmetry import Group
+from poolcheck.search.findings import Path, first_state
+from poolcheck.trace.names import Names
+from poolcheck.trace.record import Turn
+
+
+def schedule_of(path: Path, goal: str) -> list[Turn]:
+    job = path.job
+    layout = job.executable.layout
+    machine, names = Machine(layout.program), Names(layout.program)
+    depth = MAX_MERGED if job.merges else 1
+    names.follow(job.normalize(first_state(job.executable))[1])
+    turns: list[Turn] = []
+
+    def add(moves: list[Move]) -> None:
+        for move in moves:
+            assert move.thread is not None
+            names.note_creations(move)
+            turns.append((names.of(move.thread), names.choices(move)))
+
+    for before, after in zip(path.states, path.states[1:], strict=False):
+        for moves in _runs(machine, unpack(layout, before), depth):
+            last = moves[-1]
+            packed = pack(layout, last.state)
+            if packed is None:
+                continue
+            if job.words > layout.words and last.thread in last.state.threads:
+                packed |= layout.number(last.thread) + 1 << 64 * layout.words
+            stored, moved = job.normalize(packed)
+            if stored == after:
+                add(moves)
+                names.follow(moved)
+                break
+        else:
+            raise AssertionError("the interpreter cannot take a step that the native code took")
+
+    if next(each for each in layout.program.goals if each.name == goal).moment == "step":
+        state = unpack(layout, path.states[-1])
+        last_mover = (path.states[-1] >> 64 * layout.words) - 1
+        hitting = (moves for moves in _runs(machine, state, depth) if goal in moves[-1].hits)
+        add(min(hitting, key=lambda it: (_number(path, it[0].thread) != last_mover, len(it))))
+    return _in_order_of_appearance(turns, job.executable.compiler.groups)
+
+
+def _number(path: Path, thread: Ref | None) -> int:
+    assert thread is not None
+    return path.job.executable.layout.number(thread)
+
+
+def _runs(machine: Machine, state: State, depth: int) -> Iterator[list[Move]]:
+    """What one thread can do in up to `depth` steps, shortest first."""
+    runs = [
+        [move]
+        for thread in sorted(state.threads, key=lambda it: it.order)
+        for move in machine.moves(state, thread)
+    ]
+    seen = set()
+    for run in runs:
+        yield run
+        thread, reached = run[-1].thread, run[-1].state
+        if len(run) < depth and thread in reached.threads and (thread, reached.key()) not in seen:
+            seen.add((thread, reached.key()))
+            runs += [[*run, move] for move in machine.moves(reached, thread)]
+
+
+def _in_order_of_appearance(turns: list[Turn], groups: list[Group]) -> list[Turn]:
+    """Of interchangeable threads, let the first to act be number 1."""
+    appearance = list(dict.fromkeys(thread for thread, _ in turns))
+    new_names: dict[int | str, str] = {}
+    for group in groups:
+        bundles = [[ref.kind.labels[ref.slot] for ref in bundle] for bundle in group]
+        by_appearance = sorted(bundles, key=lambda it: [*appearance, it[0]].index(it[0]))
+        for old, new in zip(by_appearance, bundles, strict=True):
+            new_names.update(zip(old, new, strict=True))
+    return [
+        (new_names.get(thread, thread), [new_names.get(it, it) for it in choices])
+        for thread, choices in turns
+    ]

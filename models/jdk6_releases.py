@@ -1,0 +1,40 @@
+"""The releases of JDK 6 before and after the one in the post."""
+
+from poolcheck import Thread
+from poolcheck.models.jdk6 import STOP, Jdk6, Worker
+from poolcheck.models.pool import StartFailed, Task
+
+
+class Ga(Jdk6):
+    """JDK 6 to 6u7: interrupting the idle workers may hit the calling thread."""
+
+    def interrupt_idle(self, worker: Worker) -> None:
+        self.interrupt(worker)
+
+
+class Late(Jdk6):
+    """JDK 6u39 to 6u45: threads start under the lock, and interrupt themselves in STOP."""
+
+    def add_thread(self, first_task: Task | None) -> Worker | None:
+        if (worker := super().add_thread(first_task)) is not None:
+            try:
+                worker.start()
+            except StartFailed:
+                self.workers.remove(worker)
+                raise
+        return worker
+
+    def start(self, worker: Worker) -> None:
+        """It has been started already."""
+
+    def run_worker(self, worker: Worker) -> None:
+        worker.has_run = True
+        super().run_worker(worker)
+
+    def settle_interrupt(self, worker: Worker) -> None:
+        if self.run_state >= STOP or (Thread.interrupted() and self.run_state >= STOP):
+            worker.interrupt()
+
+    def interrupt(self, worker: Worker) -> None:
+        if worker.has_run:
+            worker.interrupt()

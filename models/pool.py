@@ -1,0 +1,286 @@
+"""The base class of pools: the scenario that drives one, and what properties may ask of it."""
+
+from __future__ import annotations
+
+from enum import Enum, auto
+from typing import Any
+
+from poolcheck import (
+    BlockingQueue,
+    ExpectedError,
+    Ghost,
+    Model,
+    Thread,
+    atomic,
+    maybe,
+    option,
+    primitive,
+    remark,
+    spawn,
+)
+
+MAX_TASKS = 32
+
+
+class Close(Enum):
+    NONE = auto()
+    SHUTDOWN = auto()
+    SHUTDOWN_NOW = auto()
+    BOTH = auto()
+    FROM_TASK = auto()
+
+
+class Policy(Enum):
+    ABORT = auto()
+    CALLER_RUNS = auto()
+    DISCARD = auto()
+    DISCARD_OLDEST = auto()
+
+
+class Fault(Enum):
+    FACTORY_NULL = auto()
+    START_THROWS = auto()
+    TASK_THROWS = auto()
+
+
+class Rejected(ExpectedError):
+    """The abort policy refused a task."""
+
+
+class Resubmit(ExpectedError):
+    """Java's discard-oldest calls execute from inside execute; here `submit` goes round again."""
+
+
+class TaskFailed(ExpectedError):
+    pass
+
+
+class StartFailed(ExpectedError):
+    pass
+
+
+class Task:
+    """A task counts what becomes of it."""
+
+    runs: Ghost[int] = 0
+    rejections: Ghost[int] = 0
+    drains: Ghost[int] = 0
+    removals: Ghost[int] = 0
+    discards: Ghost[int] = 0
+    promised: Ghost[bool] = False
+    """Its `execute` returned, unrejected, before the pool was closed."""
+
+    def __init__(self, pool: Pool, number: int) -> None:
+        self.pool = pool
+        self.name = f"task-{number}"
+        self.closes_pool = pool.close is Close.FROM_TASK and number == 1
+        self.twin: Task | None = None
+
+    def __eq__(self, other: object) -> bool:
+        return other is self or other is self.twin
+
+    def run(self) -> None:
+        if self.closes_pool:
+            self.pool.shutdown()
+        self.work()
+
+    @atomic
+    def work(self) -> None:
+        self.runs += 1
+        if Fault.TASK_THROWS in self.pool.faults and maybe():
+            raise TaskFailed
+
+    def fates(self) -> int:
+        return self.runs + self.rejections + self.drains + self.removals + self.discards
+
+
+@primitive
+class PoolThread(Thread):
+    """A pool's own thread. It may wait for work for ever, and the scenario's faults apply to it."""
+
+    daemon = True
+
+    def __init__(self, pool: Pool) -> None:
+        self.keeps_early_interrupt = pool.sticky_interrupt
+        self._may_fail = Fault.START_THROWS in pool.faults
+
+    @atomic
+    def start(self) -> None:
+        if self._may_fail and maybe():
+            raise StartFailed
+        super().start()
+
+
+class Submitter(Thread):
+    """A thread of the scenario that submits tasks, and under caller-runs may run one."""
+
+
+class Pool(Model, abstract=True):
+    submitters: int = option(2, "Threads that submit tasks.", least=1, most=16)
+    tasks_each: int = option(1, "Tasks that each submits.", flag="tasks", least=1, most=16)
+    core: int = option(1, "The core pool size.", most=16)
+    max: int = option(1, "The maximum pool size.", least=1, most=16)
+    capacity: int | None = option(
+        1, "The queue's capacity; 0 is hand-off.", flag="queue", none="unbounded"
+    )
+    close: Close = option(Close.SHUTDOWN, "Who closes the pool, and how.")
+    policy: Policy = option(Policy.ABORT, "What happens to a rejected task.")
+    core_timeout: bool = option(False, "Core threads may time out.")
+    sticky_interrupt: bool = option(False, "An interrupt sent before start is kept, as on JVM 17.")
+    faults: tuple[Fault, ...] = option((), "What may go wrong.", flag="fault", each=Fault)
+    equal_tasks: bool = option(False, "Tasks 1 and 2 are distinct objects that are equal.")
+    removed: int | None = option(
+        None, "Another thread removes this task.", flag="remove", least=1, most=MAX_TASKS
+    )
+
+    queue: BlockingQueue[Task]
+    tasks: tuple[Task, ...]
+
+    # The algorithm, for a pool to fill in.
+
+    def execute(self, task: Task, /) -> None:
+        raise NotImplementedError("Define execute(self, task) in your pool.")
+
+    def shutdown(self) -> None:
+        raise NotImplementedError("Define shutdown(self) in your pool, or pass --close none.")
+
+    def shutdown_now(self) -> None:
+        raise NotImplementedError("Define shutdown_now(self) in your pool, or close it otherwise.")
+
+    def remove(self, task: Task, /) -> bool:
+        return self.queue.remove(task)
+
+    # What properties ask. The first three are needed; the others have defaults.
+
+    def worker_count(self) -> int:
+        raise NotImplementedError("Define worker_count(self) in your pool.")
+
+    def is_shutdown(self) -> bool:
+        raise NotImplementedError("Define is_shutdown(self) in your pool.")
+
+    def is_terminated(self) -> bool:
+        raise NotImplementedError("Define is_terminated(self) in your pool.")
+
+    def is_stopped(self) -> bool:
+        """Whether shutdown_now has taken effect, so that running tasks may be interrupted."""
+        return self.is_shutdown()
+
+    def is_adjusting(self) -> bool:
+        """Whether the pool is in the middle of a change, and may briefly lack a worker."""
+        return False
+
+    def has_threads(self) -> bool:
+        return self.worker_count() > 0
+
+    def is_queued(self, task: Task) -> bool:
+        return self.queue.holds(task)
+
+    def has_queued_tasks(self) -> bool:
+        return not self.queue.is_empty()
+
+    def state_name(self) -> str:
+        return (
+            "TERMINATED"
+            if self.is_terminated()
+            else "SHUTDOWN"
+            if self.is_shutdown()
+            else "RUNNING"
+        )
+
+    # What a pool calls.
+
+    def factory_fails(self) -> bool:
+        return Fault.FACTORY_NULL in self.faults and maybe()
+
+    def reject(self, task: Task) -> None:
+        """Apply the rejection policy."""
+        if self.policy is Policy.CALLER_RUNS and not self.is_shutdown():
+            task.run()
+        elif self.policy is Policy.DISCARD_OLDEST and not self.is_shutdown():
+            self.discard_oldest()
+            raise Resubmit
+        else:
+            task.rejections += 1
+            remark("rejects {}", task)
+            if self.policy is Policy.ABORT:
+                raise Rejected
+
+    @atomic
+    def discard_oldest(self) -> Task | None:
+        if (task := self.queue.poll()) is not None:
+            task.discards += 1
+        return task
+
+    def hand_back(self, task: Task) -> None:
+        """Count a task among those that shutdown_now returns."""
+        task.drains += 1
+        remark("hands back {}", task)
+
+    # The scenario.
+
+    def setup(self) -> None:
+        total = self.submitters * self.tasks_each
+        if self.core > self.max:
+            raise ValueError(f"--core {self.core} is above --max {self.max}\n  Raise --max.")
+        if total > MAX_TASKS:
+            raise ValueError(f"it has {total} tasks\n  Keep to {MAX_TASKS}; races need only a few.")
+        if self.equal_tasks and total < 2:
+            raise ValueError("--equal-tasks needs two tasks\n  Raise --submitters or --tasks.")
+        if (self.removed or 0) > total:
+            raise ValueError(f"there is no task {self.removed} to remove\n  Give 1 to {total}.")
+        self.queue = BlockingQueue(self.capacity)
+        self.tasks = tuple(Task(self, number) for number in range(1, total + 1))
+        if self.equal_tasks:
+            self.tasks[0].twin, self.tasks[1].twin = self.tasks[1], self.tasks[0]
+        for number in range(self.submitters):
+            own = self.tasks[number * self.tasks_each :][: self.tasks_each]
+            Submitter(self.submit_each, (own,), name=f"submitter-{number + 1}").start()
+        if self.close in (Close.SHUTDOWN, Close.BOTH):
+            spawn(self.shutdown, name="closer")
+        if self.close in (Close.SHUTDOWN_NOW, Close.BOTH):
+            spawn(self.shutdown_now, name="stopper" if self.close is Close.BOTH else "closer")
+        if self.removed:
+            spawn(self.withdraw, self.tasks[self.removed - 1], name="remover")
+
+    def submit_each(self, tasks: tuple[Task, ...]) -> None:
+        for task in tasks:
+            try:
+                self.submit(task)
+            except ExpectedError:
+                pass
+
+    def submit(self, task: Task) -> None:
+        """One call of execute, as its caller sees it."""
+        while True:
+            try:
+                self.execute(task)
+                break
+            except Resubmit:
+                pass
+        task.promised = task.rejections == 0 and not self.is_shutdown()
+
+    def withdraw(self, task: Task) -> None:
+        if self.remove(task):
+            task.removals += 1
+
+    def outcome(self) -> str:
+        return f"{','.join(map(self.fate_of, self.tasks))}|{self.state_name()}"
+
+    def fate_of(self, task: Task) -> str:
+        counts = {
+            "run": task.runs,
+            "rejected": task.rejections,
+            "drained": task.drains,
+            "removed": task.removals,
+            "discarded": task.discards,
+            "stuck": self.is_queued(task),
+        }
+        return "+".join(fate for fate, count in counts.items() if count) or "lost"
+
+
+class ElasticPool(Pool, abstract=True):
+    """A pool whose workers leave while it runs, and which is meant to keep its core size."""
+
+    def unregister(self, worker: Any, /) -> None:
+        """Take a leaving worker off the count."""
+        raise NotImplementedError("Define unregister(self, worker) in your pool.")

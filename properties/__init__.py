@@ -1,0 +1,1 @@
+"""Properties of pools, and the claims of a blog post about one."""

@@ -1,0 +1,207 @@
+"""The claims of a blog post on JDK 6's ThreadPoolExecutor, and what each comes down to."""
+
+import ast
+import inspect
+import re
+import textwrap
+from collections.abc import Callable
+from typing import Any
+
+from poolcheck import Answer, Claim, Model, Question
+from poolcheck.models.jdk6 import Jdk6
+from poolcheck.models.jdk6_mutants import (
+    NoRecheck,
+    NoReplacement,
+    RecheckSizeOnly,
+    RecheckStateOnly,
+)
+from poolcheck.properties import admission, pools
+
+
+def ask(
+    about: Callable[..., bool],
+    scenario: str,
+    variant: type[Model] | None = None,
+    *,
+    fails: bool = False,
+) -> Question:
+    """A scenario reads "SUBMITTERSxTASKS CORE/MAX/QUEUE", and then any words of _WORDS."""
+    sizes, words = re.findall(r"\d+", scenario), scenario.split()[2:]
+    options: dict[str, Any] = {"close": "none"}
+    options |= zip(("submitters", "tasks", "core", "max", "queue"), sizes, strict=True)
+    for word in words:
+        options |= _WORDS[word]
+    return Question(about, scenario, options, variant, fails)
+
+
+_WORDS: dict[str, dict[str, Any]] = {
+    "shutdown": {"close": "shutdown"},
+    "both": {"close": "both"},
+    "remove": {"remove": 1},
+    "equal": {"equal-tasks": True},
+    "factory-null": {"fault": "factory-null"},
+}
+
+SMALLEST = "1x1 0/1/1 shutdown"
+CONTENDED = "2x2 2/2/1 shutdown"
+NO_CORE = "2x2 0/1/1 shutdown"
+BOTH_WAYS = "2x1 0/1/1 both"
+OPEN = "2x1 1/1/1"
+ALONE = "1x1 0/1/1"
+
+
+def same_but_for_bound(model: type[Jdk6]) -> bool:
+    def body(method: Callable[..., bool]) -> str:
+        [function] = ast.parse(textwrap.dedent(inspect.getsource(method))).body
+        assert isinstance(function, ast.FunctionDef)
+        code = function.body[1:] if ast.get_docstring(function) else function.body
+        return "\n".join(map(ast.unparse, code))
+
+    under_core = body(model.add_if_under_core_pool_size)
+    return under_core.replace("self.core", "self.max") == body(model.add_if_under_maximum_pool_size)
+
+
+CLAIMS = (
+    Claim(
+        "window",
+        "The window can occur: the recheck sees SHUTDOWN, and the task has left the queue.",
+        Jdk6,
+        Answer.TRUE,
+        [ask(admission.window, SMALLEST)],
+        remarks=[(ask(admission.window, SMALLEST), "How rare it is has not been measured.", "")],
+    ),
+    Claim(
+        "harmless",
+        "In the window, no harm results.",
+        Jdk6,
+        Answer.TRUE,
+        [ask(admission.window_is_harmless, it) for it in (SMALLEST, CONTENDED, NO_CORE, BOTH_WAYS)],
+        remarks=[
+            (
+                ask(admission.window_is_harmless, NO_CORE, NoReplacement, fails=True),
+                "That rests on the last worker replacing itself, which the post does not show.",
+                "",
+            ),
+            (
+                ask(admission.window_is_harmless, "2x1 0/1/2 shutdown equal", fails=True),
+                "It fails if two tasks are equal.",
+                "",
+            ),
+        ],
+    ),
+    Claim(
+        "two-ways",
+        "There, either a worker took the task or shutdownNow drained it.",
+        Jdk6,
+        Answer.FALSE,
+        [
+            ask(admission.window_has_two_causes, it)
+            for it in (f"{SMALLEST} remove", "2x1 0/1/2 shutdown equal")
+        ],
+        remarks=[
+            (ask(admission.window_by_drain, BOTH_WAYS), "", "A drain never does it."),
+            (
+                ask(admission.window_has_two_causes, f"{SMALLEST} remove", fails=True),
+                "remove() is a third way.",
+                "",
+            ),
+            (
+                ask(admission.window_has_two_causes, "2x1 0/1/2 shutdown equal", fails=True),
+                "Rolling back an equal task is a fourth.",
+                "",
+            ),
+        ],
+    ),
+    Claim(
+        "second-branch",
+        "There, the recheck takes its second branch.",
+        Jdk6,
+        Answer.FALSE,
+        [ask(admission.window_adds_thread, SMALLEST)],
+        remarks=[
+            (
+                ask(admission.window_adds_thread, SMALLEST, fails=True),
+                "Neither branch need act.",
+                "",
+            ),
+            (ask(admission.window_can_add_thread, CONTENDED), "It can add a thread.", ""),
+        ],
+    ),
+    Claim(
+        "below-core",
+        "Below core, a new thread takes the task.",
+        Jdk6,
+        Answer.ONLY_IF,
+        [ask(admission.below_core_adds, OPEN)],
+        [ask(admission.below_core_adds_if_rechecked, it) for it in (OPEN, CONTENDED)],
+        "the locked check agrees",
+    ),
+    Claim(
+        "at-core",
+        "At core or above, the task is queued first.",
+        Jdk6,
+        Answer.ONLY_IF,
+        [ask(admission.at_core_queues, CONTENDED)],
+        [ask(admission.at_core_queues_if_running, CONTENDED)],
+        "the pool is RUNNING",
+    ),
+    Claim(
+        "recheck-needed",
+        "The recheck after queueing is needed, and so is each half of it.",
+        Jdk6,
+        Answer.TRUE,
+        [
+            ask(pools.no_orphan, ALONE, NoRecheck, fails=True),
+            ask(pools.no_orphan, ALONE, RecheckStateOnly, fails=True),
+            ask(pools.one_fate, BOTH_WAYS, RecheckSizeOnly, fails=True),
+        ],
+    ),
+    Claim(
+        "two-cases",
+        "The recheck has two cases: reject, or add a thread.",
+        Jdk6,
+        Answer.FALSE,
+        [ask(admission.recheck_acts, BOTH_WAYS)],
+        remarks=[
+            (ask(admission.recheck_acts, BOTH_WAYS, fails=True), "It may also do nothing:", ""),
+            (ask(admission.idle_recheck_running, BOTH_WAYS), "in RUNNING;", ""),
+            (ask(admission.idle_recheck_shut_down, BOTH_WAYS), "in SHUTDOWN;", ""),
+            (ask(admission.idle_recheck_stopped, BOTH_WAYS), "in STOP.", ""),
+        ],
+    ),
+    Claim(
+        "rollback",
+        "Not RUNNING and still queued: the task is rejected.",
+        Jdk6,
+        Answer.TRUE,
+        [
+            ask(it, BOTH_WAYS)
+            for it in (admission.closed_recheck_rejects, admission.recheck_can_reject)
+        ],
+    ),
+    Claim(
+        "no-threads",
+        "RUNNING with no threads: one is added.",
+        Jdk6,
+        Answer.ONLY_IF,
+        [ask(admission.running_pool_gets_thread, it) for it in (ALONE, f"{ALONE} factory-null")],
+        [ask(admission.running_pool_gets_thread, ALONE)],
+        "the thread factory succeeds",
+    ),
+    Claim(
+        "same-methods",
+        "The two add-if-under methods differ only in their bound.",
+        Jdk6,
+        Answer.TRUE,
+        [same_but_for_bound],
+    ),
+    Claim(
+        "queue-full",
+        "With the queue full, a thread starts below max, and otherwise the task is rejected.",
+        Jdk6,
+        Answer.ONLY_IF,
+        [ask(admission.overflow_adds_or_rejects, "2x2 1/2/1 shutdown")],
+        [ask(admission.overflow_adds_if_running, "2x2 1/2/1 shutdown")],
+        "the pool is RUNNING",
+    ),
+)
