@@ -12,6 +12,7 @@ from poolcheck.errors import UsageError
 from poolcheck.language.model import Model
 from poolcheck.results import Result
 from poolcheck.scenario import Scenario
+from poolcheck.search.reductions import ALL_REDUCTIONS, NO_REDUCTIONS
 from poolcheck.trace.record import Trace, load_traces
 from poolcheck.trace.replay import Diverged
 
@@ -45,7 +46,6 @@ def check(
     The scenario's options are given as further keywords, or in a mapping.
     """
     from poolcheck.checking import Check, Settings
-    from poolcheck.native.executable import NO_REDUCTIONS, Reductions
     from poolcheck.search.limits import available_cores, parse_size
 
     if jobs is not None and not 1 <= jobs <= MAX_JOBS:
@@ -61,7 +61,7 @@ def check(
     scenario = _scenario(model, {**(options or {}), **more_options})
     properties, skip = _several(properties), _several(skip)
     settings = Settings(
-        reductions=Reductions() if reduce else NO_REDUCTIONS,
+        reductions=ALL_REDUCTIONS if reduce else NO_REDUCTIONS,
         jobs=jobs or min(available_cores(), _DEFAULT_JOBS),
         max_memory=parse_size(max_memory) if isinstance(max_memory, str) else max_memory,
         timeout=timeout,

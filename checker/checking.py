@@ -10,13 +10,14 @@ from poolcheck.compiled import CompiledModel
 from poolcheck.frontend.coverage import unused_code
 from poolcheck.ir.program import NO_DEADLOCK
 from poolcheck.language.properties import Property
-from poolcheck.native.executable import Compiler, Executable, Reductions
+from poolcheck.native.executable import Compiler, Executable
 from poolcheck.native.loader import kernel
 from poolcheck.results import PropertyResult, Result, Verdict
 from poolcheck.scenario import Scenario
 from poolcheck.search.exhaustive import STOPPED_EARLY, ExhaustiveSearch
 from poolcheck.search.findings import Findings, Path, Progress, with_enough_room
 from poolcheck.search.limits import LimitReached, Limits
+from poolcheck.search.reductions import ALL_REDUCTIONS, Reductions
 from poolcheck.search.sampling import sample
 from poolcheck.search.shortest import ShortestSearch
 from poolcheck.trace.record import Trace
@@ -28,7 +29,7 @@ _GRACE_SECONDS = 0.4
 
 @dataclass(frozen=True)
 class Settings:
-    reductions: Reductions = Reductions()  # noqa: RUF009
+    reductions: Reductions = ALL_REDUCTIONS
     jobs: int = 1
     max_memory: int | None = None
     timeout: float | None = None
@@ -69,7 +70,7 @@ class Check:
             kernel()
             translated = time.perf_counter()
             self.limits = Limits(settings.max_memory, settings.timeout)
-            self.compiler = Compiler(self.compiled.program, settings.reductions)
+            self.compiler = Compiler(self.compiled.program)
             findings = with_enough_room(self.compiler, self._search)
         except (LimitReached, KeyboardInterrupt) as reason:
             result.limit = str(reason) or "it was interrupted"
@@ -84,9 +85,11 @@ class Check:
         only_questions = all(each.form == "sometimes" for each in self.selected)
         enough = [] if only_questions or settings.outcomes else [it.name for it in self.selected]
         if settings.random_runs:
-            run = partial(sample, executable, self.limits, runs=settings.random_runs)
+            run = partial(
+                sample, executable, self.limits, settings.reductions, runs=settings.random_runs
+            )
             return run(seed=settings.seed, enough=enough, progress=settings.progress)
-        search = ExhaustiveSearch(executable, self.limits, settings.jobs)
+        search = ExhaustiveSearch(executable, self.limits, settings.reductions, settings.jobs)
         return search.run(enough=enough, ends=settings.outcomes, progress=settings.progress)
 
     def _conclude(self, result: Result, findings: Findings) -> None:
@@ -98,7 +101,8 @@ class Check:
             classes = self.compiled.translation.world.heap.classes.values()
             result.never_ran = unused_code(self.scenario.model, classes, findings.covered)
             if self.settings.outcomes:
-                result.outcomes = self.compiled.outcomes(findings.ends(), self.compiler.groups)
+                groups = self.compiler.groups if self.settings.reductions.symmetry else []
+                result.outcomes = self.compiled.outcomes(findings.ends(), groups)
         hit = [each for each in reported if each.name in findings.hits]
         if self.settings.traces and hit:
             for name, trace in self._traces(hit, findings).items():
@@ -116,7 +120,10 @@ class Check:
         self.limits.grace(_GRACE_SECONDS)
         with suppress(LimitReached, KeyboardInterrupt):
             with_enough_room(
-                self.compiler, lambda it: ShortestSearch(it, self.limits).run(names, shortest)
+                self.compiler,
+                lambda it: ShortestSearch(it, self.limits, self.settings.reductions).run(
+                    names, shortest
+                ),
             )
         whole = self.compiled.with_all_ghosts()
         traces = {}
@@ -127,7 +134,9 @@ class Check:
 
     def _path_on_one_core(self, name: str) -> Path:
         def search(executable: Executable) -> Findings:
-            return ExhaustiveSearch(executable, Limits(self.settings.max_memory)).run(enough=[name])
+            return ExhaustiveSearch(
+                executable, Limits(self.settings.max_memory), self.settings.reductions
+            ).run(enough=[name])
 
         findings = with_enough_room(self.compiler, search)
         if name not in findings.hits:

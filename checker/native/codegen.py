@@ -26,7 +26,7 @@ def moves_symbol(kind: Kind) -> str:
     return f"moves{kind.number}"
 
 
-def generate(layout: Layout, movers: dict[ops.Step, Mobility] | None) -> Module:
+def generate(layout: Layout, movers: dict[ops.Step, Mobility]) -> Module:
     module = Module(layout)
     for kind, routine in layout.program.threads.items():
         module.definitions.append(_ThreadCode(module, kind, routine, movers).generate())
@@ -61,7 +61,7 @@ def _checks(module: Module, moment: Moment) -> None:
 
 class _ThreadCode(RoutineCode):
     def __init__(
-        self, module: Module, kind: Kind, routine: Routine, movers: dict[ops.Step, Mobility] | None
+        self, module: Module, kind: Kind, routine: Routine, movers: dict[ops.Step, Mobility]
     ) -> None:
         super().__init__(module, routine, f"i64 @{moves_symbol(kind)}{_PARAMETERS}")
         self.kind = kind
@@ -92,8 +92,7 @@ class _ThreadCode(RoutineCode):
                     before[chunks.index(variable.chunk)], variable.shift, variable.codec.mask
                 )
                 f.store(f.decode(variable.codec, code), f"%r{register}")
-            if self.movers:
-                f.store(-self.movers[step].right, "%only_right")
+            f.store(-self.movers[step].right, "%only_right")
             f.goto(self.blocks[step.target])
         self.body()
 
@@ -145,7 +144,7 @@ class _ThreadCode(RoutineCode):
         if not isinstance(end, ops.Step):
             super().terminator(end)
             return
-        if self.movers and not self.movers[end].may_block:
+        if not self.movers[end].may_block:
             self._merge(end, self.movers[end])
         self._stand_at(end)
 

@@ -1,7 +1,7 @@
-"""A program compiled to machine code, within some bounds and with some reductions."""
+"""A program compiled to machine code, within some bounds. Reductions are switched on at run time."""
 
 import time
-from dataclasses import dataclass
+from functools import cached_property
 
 from poolcheck.ir.program import Program
 from poolcheck.native import jit
@@ -10,43 +10,27 @@ from poolcheck.native.cache import cache_folder, entry_name, read_entry, write_e
 from poolcheck.native.codegen import generate
 from poolcheck.native.layout import Layout
 from poolcheck.passes.footprints import Footprints
-from poolcheck.passes.independence import interference
 from poolcheck.passes.movers import mobility
 from poolcheck.passes.ranges import Ranges
-from poolcheck.passes.symmetry import symmetric_groups
-
-
-@dataclass(frozen=True)
-class Reductions:
-    symmetry: bool = True
-    merging: bool = True
-    persistent_sets: bool = True
-    ghosts: bool = True
-    """Forget the ghost fields that no selected property reads."""
-
-
-NO_REDUCTIONS = Reductions(False, False, False, False)
+from poolcheck.passes.symmetry import Group, symmetric_groups
 
 
 class Compiler:
     """Holds the analyses of a program, and compiles it again whenever a bound has been widened."""
 
-    def __init__(self, program: Program, reductions: Reductions) -> None:
+    def __init__(self, program: Program) -> None:
         started = time.perf_counter()
         self.program = program
-        self.reductions = reductions
         self.bounds = Bounds()
         self.ranges = Ranges(program)
         self.footprints = Footprints(program)
-        self.movers = mobility(self.footprints) if reductions.merging else None
-        self.groups = symmetric_groups(program) if reductions.symmetry else []
-        self.interference = (
-            interference(program, self.footprints, self.movers)
-            if reductions.persistent_sets
-            else {}
-        )
+        self.movers = mobility(self.footprints)
         self.seconds = time.perf_counter() - started
         self._current: Executable | None = None
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        return symmetric_groups(self.program)
 
     def executable(self) -> "Executable":
         if self._current is None or self._current.revision != self.bounds.revision:

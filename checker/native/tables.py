@@ -3,23 +3,27 @@
 from collections.abc import Callable
 from itertools import count
 
+from poolcheck.ir.ops import Step
 from poolcheck.ir.types import Kind, Ref
 from poolcheck.native import abi
 from poolcheck.native.abi import Frame
 from poolcheck.native.executable import Compiler
 from poolcheck.native.layout import Chunk, Codec, Layout, Variable
 from poolcheck.native.memory import Tables
+from poolcheck.passes.independence import Interference
 from poolcheck.passes.symmetry import Bundle, Group
 
 Row = dict[int, int]
 
 
-def thread_rows(compiler: Compiler, layout: Layout, tables: Tables) -> list[tuple[Kind, Row]]:
+def thread_rows(
+    compiler: Compiler, layout: Layout, tables: Tables, interference: dict[Step, Interference]
+) -> list[tuple[Kind, Row]]:
     rows = []
     for kind, routine in layout.program.threads.items():
         steps: list[Row] = [{}]
         for step in routine.steps:
-            touches, threatens, sticky = compiler.interference.get(step, (0, 0, True))
+            touches, threatens, sticky = interference.get(step, (0, 0, True))
             may_rest = routine.daemon and not compiler.footprints.steps[step].waits_for_lock
             steps.append(
                 {
@@ -122,8 +126,6 @@ def collector_settings(layout: Layout, tables: Tables) -> Row:
 
 def all_groups(compiler: Compiler, layout: Layout) -> list[Group]:
     """The groups that were found in the initial state, and the slots of each dynamic family."""
-    if not compiler.reductions.symmetry:
-        return []
     slots: list[Group] = [
         [
             tuple(Ref(kind, slot) for kind in layout.program.kinds if kind.family is family)

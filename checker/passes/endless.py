@@ -24,4 +24,5 @@ def refuse_endless_loops(routine: Routine) -> None:
     for block in blocks:
         if block not in ending and isinstance(block.end, ops.Repeat):
             cause = "this loop never ends and never reaches a step"
-            raise ModelError(Problem(block.end.position, cause, ENDLESS_STEP[1]))
+            repair = f"{ENDLESS_STEP[1]} (A field that nothing assigns is a constant.)"
+            raise ModelError(Problem(block.end.position, cause, repair))

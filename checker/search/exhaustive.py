@@ -28,6 +28,7 @@ from poolcheck.search.findings import (
 )
 from poolcheck.search.job import Job
 from poolcheck.search.limits import LimitReached, Limits
+from poolcheck.search.reductions import Reductions
 from poolcheck.search.shard import Shard
 
 _ROUND = 1 << 11
@@ -40,12 +41,15 @@ STOPPED_EARLY = "every property was already decided"
 
 
 class ExhaustiveSearch:
-    def __init__(self, executable: Executable, limits: Limits, jobs: int = 1) -> None:
+    def __init__(
+        self, executable: Executable, limits: Limits, reductions: Reductions, jobs: int = 1
+    ) -> None:
         self.limits = limits
         self._round = _ROUND if jobs == 1 else _PARALLEL_ROUND
         records = self._round * _SUCCESSORS // jobs
         self.jobs = [
-            Job(executable, limits, shards=jobs, outbox_records=records) for _ in range(jobs)
+            Job(executable, limits, reductions, shards=jobs, outbox_records=records)
+            for _ in range(jobs)
         ]
         buffers = jobs * jobs * (records + MAX_MOVES) * 8 * (executable.layout.words + 1)
         memory = (limits.spare_memory() - buffers) // jobs
@@ -138,7 +142,7 @@ class ExhaustiveSearch:
         job, states = self.jobs[0], [self.shards[number][index]]
         job.limits = Limits()
         while round_found := bisect_right(self._found[number], index):
-            for number, shard in enumerate(self.shards):  # noqa: B020
+            for number, shard in enumerate(self.shards):
                 start, end = self._expanded[number][round_found - 1 : round_found + 1]
                 if (parent := job.predecessor(shard, start, end, states[-1])) is not None:
                     index = parent

@@ -15,8 +15,10 @@ from poolcheck.native.executable import Executable
 from poolcheck.native.loader import kernel
 from poolcheck.native.memory import Buffer, Tables, word_at
 from poolcheck.native.tables import all_groups, collector_settings, symmetry_settings, thread_rows
+from poolcheck.passes.independence import interference
 from poolcheck.passes.movers import MAX_MERGED
 from poolcheck.search.limits import Limits
+from poolcheck.search.reductions import Reductions
 from poolcheck.search.shard import Shard
 
 MAX_SLICE = 1 << 14
@@ -37,20 +39,20 @@ class Job:
         self,
         executable: Executable,
         limits: Limits,
+        reductions: Reductions,
         *,
         shards: int = 1,
         outbox_records: int = MAX_SLICE,
         tracks_last: bool = False,
-        symmetry: bool = True,
     ) -> None:
-        """With `tracks_last`, steps are not merged, and a state says which thread moved last."""
+        """With `tracks_last`, a state also says which thread moved last."""
         compiler, layout = executable.compiler, executable.layout
         self.executable = executable
         self.limits = limits
         self.words = layout.words + tracks_last
         self.bits = 64 * layout.words + 16 if tracks_last else layout.bits
-        self.merges = compiler.reductions.merging and not tracks_last
-        self.groups = all_groups(compiler, layout) if symmetry else []
+        self.merges = reductions.merging
+        self.groups = all_groups(compiler, layout) if reductions.symmetry else []
         self.exceeded: dict[Bound, int] = {}
         """The bounds that were reached and cannot be widened."""
         self.ends: list[int] = []
@@ -64,7 +66,10 @@ class Job:
         self._ends = Buffer(8 * MAX_SLICE)
         self._coverage = Buffer(len(executable.module.sites) + 1)
         self._outboxes = [Buffer(record * (outbox_records + MAX_MOVES)) for _ in range(shards)]
-        threads = thread_rows(compiler, layout, tables)
+        movers = compiler.movers if reductions.merging else None
+        persistent = reductions.persistent_sets
+        threats = interference(layout.program, compiler.footprints, movers) if persistent else {}
+        threads = thread_rows(compiler, layout, tables, threats)
         self._thread_kinds = [kind for kind, _ in threads]
         outboxes = [
             {Outbox.NEXT: box.address, Outbox.FULL: box.address + record * outbox_records}
@@ -72,7 +77,7 @@ class Job:
         ]
         settings = {
             Frame.MERGE: MAX_MERGED if self.merges else 0,
-            Frame.MODE: Mode.PERSISTENT if compiler.interference else Mode.EVERY,
+            Frame.MODE: Mode.PERSISTENT if persistent else Mode.EVERY,
             Frame.RECORD_BYTES: record,
             Frame.MOVES: self._moves.address,
             Frame.MOVES_END: self._moves.address + record * MAX_MOVES,

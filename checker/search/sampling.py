@@ -11,18 +11,20 @@ from poolcheck.native.memory import Buffer
 from poolcheck.search.findings import Findings, Path, Progress, first_state, optimize_if_worthwhile
 from poolcheck.search.job import Job
 from poolcheck.search.limits import LimitReached, Limits
+from poolcheck.search.reductions import Reductions
 
 
 def sample(
     executable: Executable,
     limits: Limits,
+    reductions: Reductions,
     *,
     runs: int,
     seed: int,
     enough: Collection[str] = (),
     progress: Progress | None = None,
 ) -> Findings:
-    job = Job(executable, limits, symmetry=False)
+    job = Job(executable, limits, reductions._replace(symmetry=False, persistent_sets=False))
     frame, size = job.frame, 8 * job.words
     path = Buffer(size * (WALK_LENGTH + 1))
     path.put(0, size, first_state(executable))

@@ -15,6 +15,7 @@ from poolcheck.native.executable import Executable
 from poolcheck.search.findings import Path, first_state, optimize_if_worthwhile
 from poolcheck.search.job import Job
 from poolcheck.search.limits import LimitReached, Limits
+from poolcheck.search.reductions import Reductions
 from poolcheck.search.shard import Shard
 
 MAX_STATES = 6_000_000
@@ -25,8 +26,9 @@ Layer = tuple[int, int]
 
 
 class ShortestSearch:
-    def __init__(self, executable: Executable, limits: Limits) -> None:
-        self.job = Job(executable, limits, tracks_last=True)
+    def __init__(self, executable: Executable, limits: Limits, reductions: Reductions) -> None:
+        single_steps = reductions._replace(merging=False, persistent_sets=False)
+        self.job = Job(executable, limits, single_steps, tracks_last=True)
         self.shard = Shard(self.job.bits, limits.spare_memory(), limits)
         self.layers: dict[Layer, range] = {}
 

@@ -53,7 +53,7 @@ def schedule_of(path: Path, goal: str) -> list[Turn]:
         last_mover = (path.states[-1] >> 64 * layout.words) - 1
         hitting = (moves for moves in _runs(machine, state, depth) if goal in moves[-1].hits)
         add(min(hitting, key=lambda it: (_number(path, it[0].thread) != last_mover, len(it))))
-    return _in_order_of_appearance(turns, job.executable.compiler.groups)
+    return _in_order_of_appearance(turns, job.executable.compiler.groups if job.groups else [])
 
 
 def _number(path: Path, thread: Ref | None) -> int:

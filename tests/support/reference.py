@@ -1,0 +1,70 @@
+"""The plainest possible explorer, over the reference interpreter."""
+
+import heapq
+import itertools
+from dataclasses import dataclass, field
+
+from poolcheck.interpreter.machine import Machine
+from poolcheck.interpreter.state import State
+from poolcheck.ir import ops
+
+
+class TooManyStates(Exception):
+    pass
+
+
+@dataclass
+class Exploration:
+    states: list = field(default_factory=list)
+    ends: list = field(default_factory=list)
+    hits: set = field(default_factory=set)
+    covered: set = field(default_factory=set)
+
+
+def explore(program, most=100_000, *, keep_dead_locals=False):
+    machine = Machine(program, keep_dead_locals=keep_dead_locals)
+    found = Exploration([State.initial(program)])
+    seen = {found.states[0].key()}
+    for state in found.states:
+        attempts = [it for thread in state.threads for it in machine.attempts(state, thread)]
+        moves = [move for move in attempts if not move.blocked]
+        ended = all(move.spurious for move in moves)
+        moments = ("state", "end") if ended else ("state",)
+        checks = [machine.evaluate(it, state) for it in program.goals if it.moment in moments]
+        found.ends += [state] * ended
+        for run in attempts + checks:
+            found.covered.update(it.op.site for it in run.events if type(it.op) is ops.Cover)
+        for run in moves + checks:
+            found.hits |= run.hits
+        for move in moves:
+            successor = move.state.collected()
+            if (key := successor.key()) not in seen:
+                seen.add(key)
+                found.states.append(successor)
+        if len(seen) > most:
+            raise TooManyStates
+    return found
+
+
+def fewest_preemptions_and_steps(program, name):
+    """By Dijkstra's algorithm over states paired with the thread that moved last."""
+    machine, order = Machine(program), itertools.count()
+    [goal] = [each for each in program.goals if each.name == name]
+    queue, done = [(0, 0, next(order), State.initial(program), None, False)], set()
+    while queue:
+        preemptions, steps, _, state, last, hit = heapq.heappop(queue)
+        applies = goal.moment == "state" or (goal.moment == "end" and machine.is_end(state))
+        if hit or (applies and machine.evaluate(goal, state).hits):
+            return preemptions, steps
+        if (state.key(), last) in done:
+            continue
+        done.add((state.key(), last))
+        goes_on = last is not None and machine.can_move(state, last)
+        for thread in state.threads:
+            for move in machine.moves(state, thread):
+                cost = preemptions + (goes_on and thread != last), steps + 1
+                mover = thread if thread in move.state.threads else None
+                heapq.heappush(
+                    queue, (*cost, next(order), move.state.collected(), mover, name in move.hits)
+                )
+    return None

@@ -1,0 +1,65 @@
+"""Generated programs, run in two or three independent ways."""
+
+from hypothesis import given, note, reject, settings
+from support.comparison import MOST_STATES, compare_reductions, compare_states, search
+from support.concurrent_programs import concurrent_programs
+from support.loading import load
+from support.reference import TooManyStates, explore, fewest_preemptions_and_steps
+from support.sequential_programs import sequential_programs
+
+from poolcheck.checking import Check, Settings
+from poolcheck.compiled import CompiledModel
+from poolcheck.native.executable import Compiler
+from poolcheck.search.reductions import ALL_REDUCTIONS
+
+
+def compare_with_cpython(source):
+    scenario, selected = load(source)
+    plain, _ = scenario.set_up()
+    plain.main()
+    model = CompiledModel(scenario, selected)
+    _, found = search(Compiler(model.program), ALL_REDUCTIONS)
+    assert model.outcomes(explore(model.program).ends, []) == [plain.outcome()]
+    assert model.outcomes(found.ends(), []) == [plain.outcome()]
+
+
+def compare_traces(source):
+    scenario, selected = load(source)
+    program = CompiledModel(scenario, selected).program
+    explore(program, MOST_STATES // 3)
+    for name, each in Check(scenario, selected, Settings()).run().properties.items():
+        found = each.trace and (each.trace.preemptions, len(each.trace.schedule))
+        assert found == fewest_preemptions_and_steps(program, name), name
+
+
+def unless_too_large(compare, source, *arguments):
+    note(source)
+    try:
+        compare(source, *arguments)
+    except TooManyStates:
+        reject()
+
+
+@settings(max_examples=80)
+@given(sequential_programs)
+def test_interpreter_and_native_code_agree_with_cpython(source):
+    note(source)
+    compare_with_cpython(source)
+
+
+@settings(max_examples=60)
+@given(concurrent_programs)
+def test_native_code_reaches_exactly_the_interpreters_states(source):
+    unless_too_large(compare_states, source, 1 + len(source) % 3)
+
+
+@settings(max_examples=120)
+@given(concurrent_programs)
+def test_each_reduction_keeps_verdicts_outcomes_and_coverage(source):
+    unless_too_large(compare_reductions, source)
+
+
+@settings(max_examples=30)
+@given(concurrent_programs)
+def test_traces_have_the_fewest_preemptions_and_then_steps(source):
+    unless_too_large(compare_traces, source)
