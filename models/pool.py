@@ -189,8 +189,12 @@ class Pool(Model, abstract=True):
 
     # What a pool calls.
 
+    @primitive
     def factory_fails(self) -> bool:
-        return Fault.FACTORY_NULL in self.faults and maybe()
+        if Fault.FACTORY_NULL in self.faults and maybe():
+            remark("the thread factory returns nothing", notable=True)
+            return True
+        return False
 
     def reject(self, task: Task) -> None:
         """Apply the rejection policy."""

@@ -199,9 +199,9 @@ class Builder(ABC):
         with self.setting(instant=True):
             yield
 
-    def remark(self, text: str, *operands: Operand) -> None:
+    def remark(self, text: str, *operands: Operand, notable: bool = False) -> None:
         if not self.observer:
-            self.emit(ops.Note("remark", text, operands))
+            self.emit(ops.Note("remark", text, operands, notable))
 
     # Control flow
 

@@ -129,6 +129,8 @@ def _label(
     name = function.__name__
     owner: Operand = receiver if isinstance(receiver, (Var, Const)) else NULL
     prefix = f"{owner.type.kinds[0].name}." if owner.type.kinds else ""
+    if receiver is None and "<locals>" not in function.__qualname__:
+        name = function.__qualname__
     if name in _SPELLINGS:
         name, arguments = _SPELLINGS[name], []
     if name.startswith("_") and not name.endswith("__"):

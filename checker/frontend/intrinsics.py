@@ -58,10 +58,11 @@ def _spuriously(b: Builder) -> Value:
     return NULL
 
 
-def _remark(b: Builder, text: Value, /, *values: Value) -> Value:
+def _remark(b: Builder, text: Value, /, *values: Value, notable: Value = FALSE) -> Value:
     if _text(text).count("{}") != len(values):
         raise Refusal("the text and the values do not match", "Write one {} for each value.")
-    b.remark(_text(text), *(operand_of(value, "shown in a remark") for value in values))
+    shown = [operand_of(value, "shown in a remark") for value in values]
+    b.remark(_text(text), *shown, notable=notable == TRUE)
     return NULL
 
 

@@ -143,6 +143,7 @@ class Note:
     role: Literal["call", "result", "raise", "remark"]
     text: str
     operands: tuple[Operand, ...] = ()
+    notable: bool = False
 
 
 Instruction: TypeAlias = (

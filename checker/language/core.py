@@ -11,7 +11,6 @@ from typing import Annotated, Any, NoReturn, TypeAlias, TypeVar, overload
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
-C = TypeVar("C", bound=type)
 
 GHOST = "poolcheck.ghost"
 
@@ -49,13 +48,13 @@ def atomic(function: F | None = None, /) -> F | AbstractContextManager[None]:
     return nullcontext() if function is None else mark(function, "atomic")
 
 
-def primitive(cls: C) -> C:
-    """Show this class's methods in traces as calls, at the caller's line, not as their insides."""
-    for member in vars(cls).values():
+def primitive(subject: F) -> F:
+    """Show a function, or a class's methods, in traces as calls rather than as their insides."""
+    for member in vars(subject).values() if isinstance(subject, type) else ():
         function = getattr(member, "__func__", getattr(member, "fget", member))
         if isinstance(function, FunctionType):
             mark(function, "primitive")
-    return mark(cls, "primitive")
+    return mark(subject, "primitive")
 
 
 def guard(condition: object, /) -> None:
@@ -79,8 +78,11 @@ def spuriously() -> None:
     only_in_threads("spuriously")
 
 
-def remark(text: str, /, *values: object) -> None:
-    """Add words to this step in a trace. Each `{}` in the text stands for one of the values."""
+def remark(text: str, /, *values: object, notable: bool = False) -> None:
+    """Add words to this step in a trace. Each `{}` in the text stands for one of the values.
+
+    A notable step is also named in the sentence that opens the trace.
+    """
 
 
 def locking(function: F) -> F:

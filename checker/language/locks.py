@@ -107,12 +107,12 @@ class Condition:
         if self._waiting:
             remark("wakes {}", self._waiting.pop())
         else:
-            remark("nobody is waiting")
+            remark("nobody is waiting", notable=True)
 
     @atomic
     def notify_all(self) -> None:
         if not self._waiting:
-            remark("nobody is waiting")
+            remark("nobody is waiting", notable=True)
         self._waiting.clear()
 
     @atomic
@@ -123,6 +123,6 @@ class Condition:
         self._waiting.remove(current_thread())
         if self._spurious and maybe():
             spuriously()
-            remark("wakes spuriously")
+            remark("wakes spuriously", notable=True)
             return True
         return wait_until(False, timed=timed, interruptible=True)

@@ -80,7 +80,7 @@ class BlockingQueue(Generic[T]):
             if item == self._items[index]:
                 removed = self._items.pop(index)
                 if removed is not item:
-                    remark("takes out {}, which is equal", removed)
+                    remark("takes out {}, which is equal", removed, notable=True)
                 return True
             index += 1
         return False

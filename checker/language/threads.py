@@ -10,7 +10,6 @@ from poolcheck.language.core import (
     Interrupted,
     atomic,
     guard,
-    mark,
     maybe,
     only_in_threads,
     primitive,
@@ -82,7 +81,7 @@ class Thread:
         if self.keeps_early_interrupt or self._started:
             self._interrupted = True
         else:
-            remark("lost, as the thread has not started")
+            remark("lost, as the thread has not started", notable=True)
 
     @atomic
     def is_interrupted(self) -> bool:
@@ -111,6 +110,7 @@ class Thread:
         self.run()
 
 
+@primitive
 def wait_until(condition: object, /, *, timed: bool = False, interruptible: bool = False) -> bool:
     """Block until the condition is true, or return False if a timed wait expires first.
 
@@ -128,6 +128,7 @@ def wait_until(condition: object, /, *, timed: bool = False, interruptible: bool
     return True
 
 
+@primitive
 def spawn(
     target: Callable[[*Arguments], object],
     *args: *Arguments,
@@ -138,7 +139,3 @@ def spawn(
     thread = Thread(target, args, name=name, daemon=daemon)
     thread.start()
     return thread
-
-
-mark(wait_until, "primitive")
-mark(spawn, "primitive")

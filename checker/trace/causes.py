@@ -5,6 +5,20 @@ from dataclasses import dataclass, field
 from poolcheck.interpreter.state import Location
 from poolcheck.trace.record import TraceStep
 
+_PAST = {
+    "reads": "read",
+    "sets": "set",
+    "locks": "locked",
+    "unlocks": "unlocked",
+    "waits": "waited",
+    "walks": "walked",
+    "raises": "raised",
+    "creates": "created",
+    "chooses": "chose",
+    "enters": "entered",
+    "leaves": "left",
+}
+
 
 @dataclass
 class Effects:
@@ -15,6 +29,7 @@ class Effects:
     writes: dict[Location, str] = field(default_factory=dict)
     direct: bool = False
     """It touches a field itself, rather than through a primitive."""
+    notable: bool = False
     probe: bool = False
     """It only enters or leaves a call that some property watches."""
 
@@ -66,39 +81,32 @@ def causal_sentence(run: list[Effects], stale: list[StaleRead], examined: set[Lo
         outcome = consequence(it)
         return bool(outcome.writes), matters(outcome), it.read.direct, it.read.step.number
 
+    told = [each for each in run if each.notable][-1:]
+    clauses: dict[int, str] = {}
     if stale:
         chosen = max(stale, key=weight)
-        told = [chosen.read, chosen.write, consequence(chosen)]
-        clauses = [_clause(each) for each in told]
+        told += [chosen.read, chosen.write, consequence(chosen)]
         if chosen.read.direct and chosen.write.direct:
-            step = chosen.write.step
-            clauses[1] = (
-                f"{step.thread} made it {chosen.write.writes[chosen.location]} at step {step.number}"
-            )
-        last = next(filter(matters, reversed(run)), run[-1])
-        if last.step.number > told[-1].step.number:
-            clauses.append(_clause(last))
-    else:
-        failures = [each for each in run if "raises " in each.step.action]
-        relevant = [each for each in run if matters(each)][-2:] or [run[-1]]
-        told = sorted(
-            {id(it): it for it in (*failures[-1:], *relevant)}.values(),
-            key=lambda it: it.step.number,
-        )
-        clauses = [_clause(each) for each in told]
-    return "; ".join(clauses) + "."
+            step, value = chosen.write.step, chosen.write.writes[chosen.location]
+            clauses[step.number] = f"{step.thread} made it {value} at step {step.number}"
+    latest = [each for each in run if matters(each) and not each.probe] or run[-1:]
+    if not stale:
+        told += [each for each in run if "raises " in each.step.action][-1:] + latest[-2:]
+    elif latest[-1].step.number > max(each.step.number for each in told) and len(told) < 4:
+        told.append(latest[-1])
+    clauses = {each.step.number: _clause(each) for each in told} | clauses
+    return "; ".join(clauses[number] for number in sorted(clauses)) + "."
 
 
 def _clause(effects: Effects) -> str:
     step = effects.step
-    action = step.action.replace("; ", ", ")
-    for present, past in (
-        ("reads ", "read "),
-        ("sets ", "set "),
-        ("locks ", "locked "),
-        ("unlocks ", "unlocked "),
-    ):
-        if action.startswith(present):
-            return f"{step.thread} {past}{action.removeprefix(present)} at step {step.number}"
-    is_call = "(" in action.partition(" ")[0]
-    return f"{step.thread} {'called ' if is_call else ''}{action} at step {step.number}"
+    first, *rest = step.action.split("; ")
+    aside = f" ({', '.join(rest)})" if rest else ""
+    verb, _, subject = first.partition(" ")
+    if verb in _PAST:
+        first = f"{_PAST[verb]} {subject}".strip()
+    elif "(" in verb:
+        first = f"called {first}"
+    else:
+        first = f"got to `{first}`"
+    return f"{step.thread} {first} at step {step.number}{aside}"

@@ -37,7 +37,7 @@ def narrate(move: Move, names: Names) -> str:
         elif isinstance(op, ops.New) and not op.kind.primitive and isinstance(event.result, Ref):
             parts.append(f"creates {names.of(event.result)}")
         elif isinstance(op, ops.Note) and op.role == "call":
-            open_calls[op.text.partition("(")[0]] = len(parts)
+            open_calls[op.text.partition("(")[0].rpartition(".")[2]] = len(parts)
             parts.append(
                 _call(op.text, values, on_model=not (isinstance(owner, Ref) and owner.kind.number))
             )

@@ -117,6 +117,7 @@ class Replay:
         effects = Effects(step)
         for event in move.events:
             op = event.op
+            effects.notable |= isinstance(op, ops.Note) and op.notable
             if isinstance(op, ops.Load) and op.field.mutable and not (op.locking or op.observing):
                 effects.reads[_location(event)] = self.names.value(event.result, op.field.type)
                 effects.direct |= not op.hidden
