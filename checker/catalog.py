@@ -29,7 +29,7 @@ BUILT_IN = (
     Property(
         NO_DEADLOCK,
         "at_end",
-        meaning="No thread waits for ever, except a daemon that waits for something other than a lock.",
+        meaning="No thread waits for ever, except a daemon, and that not for a lock.",
     ),
 )
 

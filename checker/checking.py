@@ -7,6 +7,7 @@ from functools import partial
 
 from poolcheck.catalog import BUILT_IN
 from poolcheck.compiled import CompiledModel
+from poolcheck.errors import INTERRUPTED
 from poolcheck.frontend.coverage import unused_code
 from poolcheck.ir.program import NO_DEADLOCK
 from poolcheck.language.properties import Property
@@ -73,7 +74,7 @@ class Check:
             self.compiler = Compiler(self.compiled.program)
             findings = with_enough_room(self.compiler, self._search)
         except (LimitReached, KeyboardInterrupt) as reason:
-            result.limit = str(reason) or "it was interrupted"
+            result.limit = str(reason) or INTERRUPTED
             return result
         result.compile_seconds = translated - began + self.compiler.seconds
         result.search_seconds = time.perf_counter() - translated - self.compiler.seconds
@@ -93,6 +94,14 @@ class Check:
         return search.run(enough=enough, ends=settings.outcomes, progress=settings.progress)
 
     def _conclude(self, result: Result, findings: Findings) -> None:
+        if findings.limit is None and self.settings.outcomes:
+            groups = self.compiler.groups if self.settings.reductions.symmetry else []
+            try:
+                result.outcomes = self.compiled.outcomes(
+                    findings.ends(), groups, self.limits.enforce
+                )
+            except (LimitReached, KeyboardInterrupt) as reason:
+                findings.limit = f"{str(reason) or INTERRUPTED} while listing outcomes"
         result.states, result.transitions = findings.states, findings.transitions
         result.limit = findings.limit
         reported = self.selected + [it for it in self.implied if it.name in findings.hits]
@@ -100,48 +109,34 @@ class Check:
         if findings.limit is None:
             classes = self.compiled.translation.world.heap.classes.values()
             result.never_ran = unused_code(self.scenario.model, classes, findings.covered)
-            if self.settings.outcomes:
-                groups = self.compiler.groups if self.settings.reductions.symmetry else []
-                result.outcomes = self.compiled.outcomes(findings.ends(), groups)
         hit = [each for each in reported if each.name in findings.hits]
         if self.settings.traces and hit:
             for name, trace in self._traces(hit, findings).items():
                 result.properties[name].trace = trace
 
     def _traces(self, hit: list[Property], findings: Findings) -> dict[str, Trace]:
-        names = [each.name for each in hit]
-        can_repeat = findings.limit in (None, STOPPED_EARLY)
-        any_path = findings.hits
-        if can_repeat and self.settings.jobs > 1:
-            # Which path a parallel search keeps depends on the number of jobs.
-            any_path = {name: partial(self._path_on_one_core, name) for name in names}
-            findings.hits, findings.ends = {}, list
+        names, limits, reductions = [it.name for it in hit], self.limits, self.settings.reductions
         shortest: dict[str, Path] = {}
-        self.limits.grace(_GRACE_SECONDS)
+        others = findings.hits
+        limits.grace(_GRACE_SECONDS)
         with suppress(LimitReached, KeyboardInterrupt):
             with_enough_room(
                 self.compiler,
-                lambda it: ShortestSearch(it, self.limits, self.settings.reductions).run(
-                    names, shortest
-                ),
+                lambda it: ShortestSearch(it, limits, reductions).run(names, shortest),
             )
+            missing = [name for name in names if name not in shortest]
+            if missing and self.settings.jobs > 1 and findings.limit in (None, STOPPED_EARLY):
+                # Which path a parallel search keeps depends on the number of jobs.
+                others |= with_enough_room(
+                    self.compiler,
+                    lambda it: ExhaustiveSearch(it, limits, reductions).run(enough=missing),
+                ).hits
         whole = self.compiled.with_all_ghosts()
         traces = {}
         for each in hit:
-            schedule = schedule_of(shortest.get(each.name) or any_path[each.name](), each.name)
+            schedule = schedule_of(shortest.get(each.name) or others[each.name](), each.name)
             traces[each.name] = whole.replay(schedule, each, minimal=each.name in shortest)
         return traces
-
-    def _path_on_one_core(self, name: str) -> Path:
-        def search(executable: Executable) -> Findings:
-            return ExhaustiveSearch(
-                executable, Limits(self.settings.max_memory), self.settings.reductions
-            ).run(enough=[name])
-
-        findings = with_enough_room(self.compiler, search)
-        if name not in findings.hits:
-            raise KeyboardInterrupt
-        return findings.hits[name]()
 
 
 def _judge(about: Property, findings: Findings) -> PropertyResult:

@@ -1,6 +1,7 @@
 """A scenario and its selected properties, translated to IR."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
 
 from poolcheck.frontend.snapshot import showing
 from poolcheck.frontend.translate import translate
@@ -31,12 +32,15 @@ class CompiledModel:
         except Exception as error:
             raise python_error(error, "describing an outcome", type(self._model)) from None
 
-    def outcomes(self, ends: Iterable[State], groups: list[Group]) -> list[str]:
+    def outcomes(
+        self, ends: Iterable[State], groups: list[Group], pause: Callable[[], None] = lambda: None
+    ) -> list[str]:
         """The outcomes of these end states, and of all that they stand for by symmetry."""
-        swaps = [swap(*pair) for group in groups for pair in zip(group, group[1:], strict=False)]
+        swaps = [swap(*pair) for group in groups for pair in pairwise(group)]
         states = {state.key(): state for state in ends}
         pending, found = list(states.values()), set()
         while pending:
+            pause()
             state = pending.pop()
             found.add(self.outcome(state))
             for other in (state.renamed(each) for each in swaps):

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from poolcheck.ir.position import Position
 
+INTERRUPTED = "it was interrupted"
+"""Why a search stopped short, after Ctrl-C."""
+
 
 class PoolcheckError(Exception):
     """No verdict can be given. The command line prints the message and exits with 2."""

@@ -10,7 +10,7 @@ from typing import Any, cast
 
 from poolcheck.api import check
 from poolcheck.catalog import find_model, registered
-from poolcheck.errors import UsageError
+from poolcheck.errors import INTERRUPTED, UsageError
 from poolcheck.language.model import Model
 from poolcheck.language.properties import declared
 from poolcheck.results import Verdict
@@ -97,7 +97,7 @@ def _ask(questions: list[Question], subject: type[Model], traces: bool) -> _Answ
         result = check(
             _laid_over(variant, subject), batch[0].options, properties=properties, traces=traces
         )
-        if result.limit == "it was interrupted":
+        if result.limit == INTERRUPTED:
             raise KeyboardInterrupt
         for question in batch:
             found = result.properties[_name(question.property)]

@@ -59,7 +59,7 @@ class Scenario:
         return {flag: _plain(options[flag][1], value) for flag, value in self.values.items()}
 
     def arguments(self) -> str:
-        """The options as the command line takes them; switches only where they are not the default."""
+        """The options as the command line takes them; switches only if not at their default."""
         words: list[str] = []
         for flag, value in self.plain().items():
             if isinstance(value, bool):
@@ -104,7 +104,8 @@ class Scenario:
         vars(model).update(copy.deepcopy(fields))
         for flag, (name, _) in options_of(self.model).items():
             setattr(model, name, self.values[flag])
-        for name, annotation in class_annotations(self.model).items():
+        owner: type = self.model
+        for name, annotation in class_annotations(owner).items():
             cls: Any = get_origin(annotation) or annotation
             if name not in defaults and name not in vars(model) and _needs_no_arguments(cls):
                 setattr(model, name, cls())

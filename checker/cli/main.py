@@ -9,7 +9,7 @@ from contextlib import redirect_stdout
 import click
 
 from poolcheck.cli.commands import INCONCLUSIVE, Reply, error_reply, poolcheck
-from poolcheck.errors import PoolcheckError
+from poolcheck.errors import INTERRUPTED, PoolcheckError
 from poolcheck.report.result import JSON_FORMAT
 
 
@@ -40,8 +40,8 @@ def _reply(arguments: list[str]) -> Reply:
     except PoolcheckError as error:
         return error_reply(str(error))
     except (click.Abort, KeyboardInterrupt):
-        data = {"format": JSON_FORMAT, "verdict": "inconclusive", "limit": "it was interrupted"}
-        return Reply(INCONCLUSIVE, "Inconclusive: it was interrupted.", data)
+        data = {"format": JSON_FORMAT, "verdict": "inconclusive", "limit": INTERRUPTED}
+        return Reply(INCONCLUSIVE, f"Inconclusive: {INTERRUPTED}.", data)
     except Exception:
         # Python's own status for this, 1, would read as "violated".
         return error_reply(

@@ -41,6 +41,8 @@ MAX_BLOCKS = 60_000
 
 Key: TypeAlias = tuple[int, Hashable]
 """A variable: the number of its call or construction, and its name."""
+Way: TypeAlias = str | type[BaseException] | None
+"""A way out of a block: "return", "break", "continue", an exception, or None for its end."""
 Variables: TypeAlias = dict[Key, Value | Unusable]
 
 
@@ -75,10 +77,10 @@ class Construction:
 
 @dataclass(eq=False)
 class Scope:
-    """Catches some of the ways out of a block: "return", "break", "continue" or an exception."""
+    """Catches some of the ways out of a block."""
 
-    catches: Callable[[Hashable], bool]
-    exits: dict[Hashable, Label] = field(default_factory=dict)
+    catches: Callable[[Way], bool]
+    exits: dict[Way, Label] = field(default_factory=dict)
 
 
 class Builder(ABC):
@@ -275,12 +277,12 @@ class Builder(ABC):
         return result
 
     @contextmanager
-    def scope(self, catches: Callable[[Hashable], bool]) -> Iterator[dict[Hashable, Label]]:
+    def scope(self, catches: Callable[[Way], bool]) -> Iterator[dict[Way, Label]]:
         scope = Scope(catches)
         with self.setting(scopes=[*self.scopes, scope]), suppress(DeadEnd):
             yield scope.exits
 
-    def leave(self, way: Hashable, value: Value = NULL) -> None:
+    def leave(self, way: Way, value: Value = NULL) -> None:
         scope = next((scope for scope in reversed(self.scopes) if scope.catches(way)), None)
         if scope is not None:
             self.goto(scope.exits.setdefault(way, Label()), value)
@@ -311,7 +313,7 @@ class Builder(ABC):
         with self.setting(observer=observer, instant=True, scopes=[], position=self.position):
             yield
 
-    def protect(self, body: Callable[[], None], cleanup: Callable[[Hashable, Value], None]) -> None:
+    def protect(self, body: Callable[[], None], cleanup: Callable[[Way, Value], None]) -> None:
         """Run the body, then a copy of the cleanup for each way in which the body can end."""
         fell_through, done = Label(), Label()
         with self.scope(lambda way: True) as exits:

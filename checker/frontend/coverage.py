@@ -18,7 +18,7 @@ _ORDINARY_PYTHON = ("setup", "outcome", "__init__", "__post_init__", "__repr__",
 def unused_code(
     model: type[Model], classes: Collection[type], covered: Collection[Position | str]
 ) -> list[UnusedCode]:
-    """In the methods of the model's own modules; overridden ones count only if they were entered."""
+    """In the methods of the model's own modules; overridden ones count only if entered."""
     modules = {cls.__module__ for cls in model.__mro__ if not vars(cls).get("abstract", True)}
     ran = {(site.file, site.line) for site in covered if isinstance(site, Position)}
     found: dict[tuple[str, int], UnusedCode] = {}

@@ -1,10 +1,9 @@
 """`raise`, `try` and `assert`. The class of an exception is always known while translating."""
 
 import ast
-from collections.abc import Hashable
 from contextlib import suppress
 
-from poolcheck.frontend.builder import Builder, Label
+from poolcheck.frontend.builder import Builder, Label, Way
 from poolcheck.frontend.values import DeadEnd, Pack, Refusal, Static, Value, describe
 from poolcheck.ir import ops
 from poolcheck.ir.program import ASSERTIONS
@@ -64,7 +63,7 @@ def assert_statement(b: Builder, node: ast.Assert) -> None:
 
 
 def try_statement(b: Builder, node: ast.Try) -> None:
-    def cleanup(way: Hashable, _: Value) -> None:
+    def cleanup(way: Way, _: Value) -> None:
         with b.setting(handling=way if isinstance(way, type) else b.handling):
             b.execute(node.finalbody)
 
@@ -77,7 +76,7 @@ def try_statement(b: Builder, node: ast.Try) -> None:
 def _handle(b: Builder, node: ast.Try) -> None:
     handlers = [(_classes(b, handler), handler) for handler in node.handlers]
 
-    def handler_of(way: Hashable) -> ast.ExceptHandler | None:
+    def handler_of(way: Way) -> ast.ExceptHandler | None:
         fitting = (
             each for caught, each in handlers if isinstance(way, type) and issubclass(way, caught)
         )

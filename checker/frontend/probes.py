@@ -5,12 +5,12 @@ call could be in flight, or not, is a state. Calls that no selected property wat
 """
 
 import ast
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from contextlib import suppress
 from types import FunctionType
 
 from poolcheck.frontend.attributes import read, write
-from poolcheck.frontend.builder import Builder, Frame, Label
+from poolcheck.frontend.builder import Builder, Frame, Label, Way
 from poolcheck.frontend.scalars import arithmetic, each_kind, negate
 from poolcheck.frontend.source import source_of
 from poolcheck.frontend.values import (
@@ -71,7 +71,7 @@ def run_watched(b: Builder, watches: list[Watch], body: Callable[[], None]) -> N
             for flag in b.world.watches(f"here in {watch.check.name}"):
                 b.variables[frame.number, flag] = FALSE
 
-    def leave(way: Hashable, result: Value) -> None:
+    def leave(way: Way, result: Value) -> None:
         b.locate(frame.source.tree)
         with b.one_step(""):
             if "in flight" in roles:

@@ -54,7 +54,7 @@ def _functions_in(file: str, lines: tuple[str, ...]) -> dict[tuple[int, str], So
     pending: list[ast.AST] = [ast.parse("".join(lines), file)]
     for node in pending:
         if isinstance(node, ast.FunctionDef):
-            first = min(each.lineno for each in (node, *node.decorator_list))
+            first = min([node.lineno, *(each.lineno for each in node.decorator_list)])
             found[first, node.name] = Source(file, lines, node)
         for part in ("body", "orelse", "finalbody", "handlers", "cases"):
             pending += getattr(node, part, ())

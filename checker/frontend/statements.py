@@ -1,13 +1,13 @@
 """Statements."""
 
 import ast
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from poolcheck.frontend import probes
 from poolcheck.frontend.annotations import check_type, function_annotations, resolve
 from poolcheck.frontend.attributes import call_method, load_attribute, store_attribute
-from poolcheck.frontend.builder import Builder, Key, Label
+from poolcheck.frontend.builder import Builder, Key, Label, Way
 from poolcheck.frontend.exceptions import assert_statement, raise_statement, try_statement
 from poolcheck.frontend.expressions import binary, subscript
 from poolcheck.frontend.loops import iterate, loop
@@ -246,7 +246,7 @@ def _with(b: Builder, node: ast.With, items: list[ast.withitem]) -> None:
             b.assign(items[0].optional_vars, entered)
         _with(b, node, items[1:])
 
-    def leave(way: Hashable, _: Value) -> None:
+    def leave(way: Way, _: Value) -> None:
         b.locate(node)
         failure: Value = Static(way) if isinstance(way, type) else NULL
         answer = call_method(b, manager, "__exit__", failure, failure, failure)

@@ -17,8 +17,8 @@ _DECLARATION = "__poolcheck_property__"
 class Property:
     name: str
     form: Literal["always", "at_end", "sometimes"]
-    function: FunctionType | None = None
-    """None for the properties that are built into the search."""
+    function: Any = None
+    """A plain function; None for the properties that are built into the search."""
     meaning: str = ""
     default: bool = True
     before: Method | None = None
@@ -38,7 +38,7 @@ class _Declarer:
     def __call__(self, function: P, /) -> P: ...
     @overload
     def __call__(
-        self, *, default: bool = True, before: Method | None = None, after: Method | None = None
+        self, /, *, default: bool = True, before: Method | None = None, after: Method | None = None
     ) -> Callable[[P], P]: ...
     def __call__(
         self,

@@ -17,9 +17,14 @@ NONE = -(2**63)
 MAX_GOALS = 63
 MAX_MOVES = 4096
 """How many successors one state may have."""
+BUCKET_ENTRIES = 12
+BUCKET_BYTES = 64
 WALK_LENGTH = 4000
+
+# A record is one word of header and then a state. The header has these flags, and later the hash.
 SPURIOUS = 1
-"""A record is one word of header and then a state. The header is this flag, later the hash."""
+LETS_GO = 2
+"""The move may have dropped the last reference to an object."""
 
 
 def _numbered(cls: type[T]) -> type[T]:
@@ -155,8 +160,7 @@ class Outbox:
 @_numbered
 class Shard:
     TABLE: int
-    CAPACITY: int
-    INDEX_MASK: int
+    BUCKETS: int
     ARENA: int
     COUNT: int
     LIMIT: int

@@ -10,7 +10,7 @@ works on a copy of the state in the next free record, so that blocking needs no 
 from poolcheck.ir import ops
 from poolcheck.ir.program import SELF, Moment, Routine
 from poolcheck.ir.types import Kind
-from poolcheck.native.abi import MAX_MOVES, Frame
+from poolcheck.native.abi import LETS_GO, MAX_MOVES, Frame
 from poolcheck.native.bounds import Bound
 from poolcheck.native.emitter import Function
 from poolcheck.native.instructions import RoutineCode
@@ -92,11 +92,15 @@ class _ThreadCode(RoutineCode):
                     before[chunks.index(variable.chunk)], variable.shift, variable.codec.mask
                 )
                 f.store(f.decode(variable.codec, code), f"%r{register}")
+            if any(it.dynamic for _, held in self.own.places[step] for it in held.codec.kinds):
+                f.store(LETS_GO, "%flags")
             f.store(-self.movers[step].right, "%only_right")
             f.goto(self.blocks[step.target])
         self.body()
 
         f.label("finish")
+        if self.kind.dynamic:
+            f.update("%flags", "or", LETS_GO)
         self._stand_at(None)
         f.label("commit")
         for n, (offset, mask) in enumerate(zip(offsets, masks, strict=True)):

@@ -1,4 +1,4 @@
-"""A program compiled to machine code, within some bounds. Reductions are switched on at run time."""
+"""A program as machine code, within some bounds. Reductions are switched on at run time."""
 
 import time
 from functools import cached_property

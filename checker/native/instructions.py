@@ -8,7 +8,7 @@ from poolcheck.ir.operators import GROWING
 from poolcheck.ir.position import Position
 from poolcheck.ir.program import ENDLESS_STEP, MAX_CHOICES, MAX_REPEATS, Routine
 from poolcheck.ir.types import LARGEST_INT, Field, Kind, Ref
-from poolcheck.native.abi import NONE, SPURIOUS, Frame
+from poolcheck.native.abi import LETS_GO, NONE, SPURIOUS, Frame
 from poolcheck.native.bounds import Bound
 from poolcheck.native.emitter import Function
 from poolcheck.native.layout import Codec, Variable
@@ -17,6 +17,13 @@ from poolcheck.passes.movers import CHOICE_COST
 
 HUGE_NUMBER = Bound("nothing", "number", "a number grew beyond 2**61")
 _PLAIN = {"add", "sub", "and", "or", "xor"}
+
+
+def _may_let_go(op: ops.Instruction) -> bool:
+    if isinstance(op, ops.Store):
+        # A lock's methods overwrite only None and the running thread, which stays alive.
+        return not op.locking and any(kind.dynamic for kind in op.field.type.kinds)
+    return isinstance(op, ops.New)
 
 
 class RoutineCode:
@@ -65,6 +72,8 @@ class RoutineCode:
                     f"getelementptr i8, ptr {self._coverage}, i64 {self.module.site(covered)}"
                 )
                 f.do(f"store i8 1, ptr {flag}")
+            if any(map(_may_let_go, block.instructions)):
+                f.update("%flags", "or", LETS_GO)
             for op in block.instructions:
                 self._instruction(op)
             self.terminator(block.end)
@@ -132,7 +141,7 @@ class RoutineCode:
         elif isinstance(op, ops.Hit):
             f.update("%hits", "or", self.module.hit_bits[op.name])
         elif isinstance(op, ops.Spurious):
-            f.store(SPURIOUS, "%flags")
+            f.update("%flags", "or", SPURIOUS)
         elif isinstance(op, ops.Cover) and isinstance(op.site, Position):
             self._position = op.site
 

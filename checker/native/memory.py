@@ -12,15 +12,13 @@ _HUGE_PAGE = 2 << 20
 class Buffer:
     """Zeroed memory, which takes up room only as it is written to."""
 
-    def __init__(self, size: int, *, huge: bool = False) -> None:
+    def __init__(self, size: int) -> None:
         size = max(8, -(-size // 8) * 8)
         # MAP_NORESERVE: a large arena is mostly never touched, so it should not be counted.
         flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | getattr(mmap, "MAP_NORESERVE", 0)
         self.bytes = mmap.mmap(-1, size, flags)
         self.address = ctypes.addressof(ctypes.c_char.from_buffer(self.bytes))
         self.words = memoryview(self.bytes).cast("q")
-        if huge:
-            self.use_huge_pages(0)
 
     def use_huge_pages(self, start: int) -> None:
         """Random access to a large table mostly waits for address translation otherwise."""

@@ -47,7 +47,11 @@ def step_table(program: Program) -> list[StepRow]:
     for step, footprint in footprints.steps.items():
         if not step.operation:
             continue
-        locks = sorted(getattr(it, "kind", it).name for it, n in footprint.holds.items() if n > 0)
+        locks = sorted(
+            (it if isinstance(it, Kind) else it.kind).name
+            for it, n in footprint.holds.items()
+            if n > 0
+        )
         row = rows.setdefault(
             (step.position, step.operation, *locks), StepRow(*step.position, step.operation, locks)
         )

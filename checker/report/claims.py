@@ -26,8 +26,8 @@ def format_claims(judgements: list[Judgement], model: str) -> str:
     if not any(each.traces for each in judgements):
         lines += [
             "",
-            "[name: scenarios]. 2x1 1/2/1 is 2 submitters with 1 task each, core 1, max 2, queue 1.",
-            f"Witnesses and counterexamples: poolcheck claims {model}{' ' if model else ''}--show NAME",
+            "[name: scenarios]. 2x1 1/2/1 is 2 submitters of 1 task, core 1, max 2, queue 1.",
+            f"Witnesses and counterexamples: {f'poolcheck claims {model}'.strip()} --show NAME",
         ]
     return "\n".join(lines)
 

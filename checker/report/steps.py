@@ -25,9 +25,9 @@ def format_steps(scenario: str, rows: "list[StepRow]") -> str:
     unlocked = [row for row in rows if not row.locks]
     summary = (
         f"{plural(len(rows), 'step')}, {len(unlocked)} of them unlocked. "
-        f"! marks {plural(sum(row.stale for row in unlocked), 'unlocked check')} whose value another "
-        "thread can change before it is acted on; ~ marks the same under a lock that the writer "
-        "does not take. Code that this scenario cannot reach is left out."
+        f"! marks {plural(sum(row.stale for row in unlocked), 'unlocked check')} whose value "
+        "another thread can change before it is acted on; ~ marks the same under a lock that the "
+        "writer does not take. Code that this scenario cannot reach is left out."
     )
     return "\n".join([*lines, "", paragraph(summary)])
 

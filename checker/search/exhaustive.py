@@ -14,6 +14,7 @@ from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 
+from poolcheck.errors import INTERRUPTED
 from poolcheck.interpreter.state import State
 from poolcheck.native.abi import MAX_MOVES, Frame
 from poolcheck.native.executable import Executable
@@ -72,7 +73,7 @@ class ExhaustiveSearch:
             limit = str(reached)
         except KeyboardInterrupt:
             self.limits.cancelled = True
-            limit = "it was interrupted"
+            limit = INTERRUPTED
         for shard in self.shards:
             shard.drop_index()
         return Findings(
@@ -140,7 +141,7 @@ class ExhaustiveSearch:
 
     def _path(self, number: int, index: int) -> Path:
         job, states = self.jobs[0], [self.shards[number][index]]
-        job.limits = Limits()
+        job.limits = self.limits.lifted()
         while round_found := bisect_right(self._found[number], index):
             for number, shard in enumerate(self.shards):
                 start, end = self._expanded[number][round_found - 1 : round_found + 1]

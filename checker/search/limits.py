@@ -1,18 +1,24 @@
 """When a search has to stop: time, memory, and an interrupt from the keyboard."""
 
+import math
 import os
 import re
 import resource
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from copy import copy
 from pathlib import Path
 
-from poolcheck.errors import UsageError
+import psutil
+
+from poolcheck.errors import INTERRUPTED, UsageError
 
 RESERVE = 48 << 20
 """Kept back from the states, for optimizing the model's code and for writing traces."""
 
+_LOOK_EVERY = 0.25
+_LAST_RESORT = 512 << 20
 _UNITS = {"": 0, "K": 10, "M": 20, "G": 30, "T": 40}
 
 
@@ -55,19 +61,20 @@ def _container_allowances(proc: Path, groups: Path) -> Iterator[int]:
 
 def available_memory(proc: Path = Path("/proc/self"), groups: Path = Path("/sys/fs/cgroup")) -> int:
     """How much more this process can take without swapping or being killed."""
-    import psutil
+    return max(0, min([psutil.virtual_memory().available, *_container_allowances(proc, groups)]))
 
-    allowances = [psutil.virtual_memory().available, *_container_allowances(proc, groups)]
-    address_space, _ = resource.getrlimit(resource.RLIMIT_AS)
-    if address_space != resource.RLIM_INFINITY:
-        # Arenas are mapped whole, and a trace search maps a second one.
-        allowances.append((address_space - psutil.Process().memory_info().vms) // 3)
-    return max(0, min(allowances))
+
+def _mappable_memory() -> float:
+    """Under `ulimit -v`. Arenas are mapped whole, and a trace search maps a second one."""
+    most, _ = resource.getrlimit(resource.RLIMIT_AS)
+    return (
+        math.inf
+        if most == resource.RLIM_INFINITY
+        else (most - psutil.Process().memory_info().vms) / 3
+    )
 
 
 def resident_memory() -> int:
-    import psutil
-
     return psutil.Process().memory_info().rss
 
 
@@ -77,11 +84,12 @@ def available_cores() -> int:
 
 class Limits:
     def __init__(self, max_memory: int | None = None, timeout: float | None = None) -> None:
-        safe = resident_memory() + available_memory() * 4 // 5
+        safe = resident_memory() + int(min(available_memory() * 0.8, _mappable_memory()))
         self.max_memory = min(max_memory, safe) if max_memory is not None else safe
         self.timeout = timeout
         self._deadline = time.monotonic() + timeout if timeout is not None else None
         self.cancelled = False
+        self._next_look = time.monotonic() + _LOOK_EVERY
 
     def spare_memory(self) -> int:
         return self.max_memory - resident_memory() - RESERVE
@@ -95,9 +103,22 @@ class Limits:
 
     def enforce(self) -> None:
         if self.cancelled:
-            raise LimitReached("it was interrupted")
+            raise LimitReached(INTERRUPTED)
         if self.expired:
             raise LimitReached(f"the time limit of {self.timeout:g} s was reached")
+        if time.monotonic() > self._next_look:
+            # Other processes may have taken memory that was free when the search began.
+            self._next_look = time.monotonic() + _LOOK_EVERY
+            if resident_memory() > self.max_memory:
+                raise self.out_of_memory()
+            if available_memory() < min(_LAST_RESORT, self.max_memory // 16):
+                raise LimitReached("the machine was about to run out of memory")
+
+    def lifted(self) -> "Limits":
+        """For short work that has to be finished whatever has run out."""
+        other = copy(self)
+        other.cancelled, other._deadline, other._next_look = False, None, math.inf
+        return other
 
     def grace(self, seconds: float) -> None:
         """Allow at least this much longer, to write up what has been found."""

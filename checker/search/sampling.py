@@ -1,9 +1,10 @@
-"""Samples runs at random, for scenarios too large to finish. It can find bugs, and prove nothing."""
+"""Samples runs at random, for scenarios too large to finish. It finds bugs; it proves nothing."""
 
 import time
 from collections.abc import Collection
 from functools import partial
 
+from poolcheck.errors import INTERRUPTED
 from poolcheck.native.abi import WALK_LENGTH, Call, Frame
 from poolcheck.native.executable import Executable
 from poolcheck.native.loader import kernel
@@ -32,7 +33,8 @@ def sample(
     findings, made, began = Findings(), 0, time.perf_counter()
     ending = ""
     try:
-        for made in job.in_slices(partial(kernel(), Call.WALK, job.address, 0), 0, runs):
+        for reached in job.in_slices(partial(kernel(), Call.WALK, job.address, 0), 0, runs):
+            made = reached
             for name, bit in executable.module.hit_bits.items():
                 if frame[Frame.HITS] & ~frame[Frame.SEEN] & bit:
                     states = [path.get(size * n, size) for n in range(frame[Frame.PATH_LENGTH])]
@@ -43,10 +45,10 @@ def sample(
             if progress:
                 progress(frame[Frame.TRANSITIONS], 0)
             optimize_if_worthwhile([job], time.perf_counter() - began)
-    except LimitReached as reached:
-        ending = f" before {reached}"
+    except LimitReached as limit:
+        ending = f" before {limit}"
     except KeyboardInterrupt:
-        limits.cancelled, ending = True, " before it was interrupted"
+        limits.cancelled, ending = True, f" before {INTERRUPTED}"
     findings.states = findings.transitions = frame[Frame.TRANSITIONS]
     findings.limit = f"only {made:,} random runs were tried, with seed {seed}{ending}"
     findings.covered = job.covered()

@@ -1,17 +1,19 @@
 """One job's share of the visited states; `native.kernel.storage` has its inner loops."""
 
+import ctypes
+
 from poolcheck.native import abi
-from poolcheck.native.abi import Call
+from poolcheck.native.abi import BUCKET_BYTES, BUCKET_ENTRIES, Call
 from poolcheck.native.loader import kernel
 from poolcheck.native.memory import Buffer
 from poolcheck.search.limits import Limits
 
 _LOAD = 0.8
-_ENTRY_BYTES = 4
-_FIRST_CAPACITY = 1 << 12
+_ENTRY_BYTES = BUCKET_BYTES / BUCKET_ENTRIES
+_FIRST_LIMIT = 1 << 12
 _LARGE = 1 << 22
-"""From here on the table grows by half rather than fourfold, as its size begins to matter."""
-_MOST_STATES = 3 << 30
+"""From here on the table doubles rather than quadruples, as its size begins to matter."""
+_MOST_STATES = 2**32
 _SMALL_PAGES = 4 << 20
 _REINDEX_SLICE = 1 << 20
 
@@ -26,11 +28,13 @@ class Shard:
             raise limits.out_of_memory()
         self._arena = Buffer(self._most * self.stride + 8 * self.words)
         self._arena.use_huge_pages(_SMALL_PAGES)
-        self._table: Buffer | None = None
-        self._scratch = Buffer(8 * (16 + self.words))
+        self._table: Buffer | None = Buffer(BUCKET_BYTES * _buckets_for(self._most))
+        self._table.use_huge_pages(_SMALL_PAGES)
+        self._scratch = Buffer(8 * (64 + self.words))
         self._header = Buffer(8 * abi.Shard.SIZE)
         self.address = self._header.address
         header = self._header.words
+        header[abi.Shard.TABLE] = self._table.address
         header[abi.Shard.ARENA] = self._arena.address
         header[abi.Shard.SCRATCH] = self._scratch.address
         header[abi.Shard.WORDS] = self.words
@@ -60,16 +64,16 @@ class Shard:
         header, count = self._header.words, len(self)
         if count >= self._most:
             raise self._limits.out_of_memory()
-        old = header[abi.Shard.CAPACITY]
-        capacity = max(_FIRST_CAPACITY, old * 4 if old < _LARGE else old * 3 // 2)
-        capacity = min(capacity, int(self._most / _LOAD) + 2)
-        # The old table goes first: the arena has all that is needed to fill the new one.
-        self._table = None
-        self._table = Buffer(_ENTRY_BYTES * capacity, huge=True)
-        header[abi.Shard.TABLE] = self._table.address
-        header[abi.Shard.CAPACITY] = capacity
-        header[abi.Shard.INDEX_MASK] = (1 << capacity.bit_length()) - 1
+        limit = max(_FIRST_LIMIT, count * (4 if count < _LARGE else 2))
+        limit = min(limit, self._most)
+        # The table grows in place: the arena has all that is needed to fill it again.
+        ctypes.memset(header[abi.Shard.TABLE], 0, BUCKET_BYTES * header[abi.Shard.BUCKETS])
+        header[abi.Shard.BUCKETS] = _buckets_for(limit)
         for start in range(0, count, _REINDEX_SLICE):
             self._limits.enforce()
             kernel()(Call.REINDEX, self.address, 0, start, min(count, start + _REINDEX_SLICE))
-        header[abi.Shard.LIMIT] = min(self._most, int(capacity * _LOAD))
+        header[abi.Shard.LIMIT] = limit
+
+
+def _buckets_for(states: int) -> int:
+    return int(states / _LOAD) // BUCKET_ENTRIES + 1

@@ -14,7 +14,7 @@ from poolcheck.native.abi import Frame, Mode
 from poolcheck.native.executable import Executable
 from poolcheck.search.findings import Path, first_state, optimize_if_worthwhile
 from poolcheck.search.job import Job
-from poolcheck.search.limits import LimitReached, Limits
+from poolcheck.search.limits import Limits
 from poolcheck.search.reductions import Reductions
 from poolcheck.search.shard import Shard
 
@@ -41,7 +41,7 @@ class ShortestSearch:
         preemptions, steps, longest = 0, 1, 0
         while missing := [name for name in names if name not in found]:
             if len(self.shard) > MAX_STATES:
-                raise LimitReached
+                return
             optimize_if_worthwhile([job], time.perf_counter() - began)
             start = len(self.shard)
             for mode, source in self._sources((preemptions, steps)):

@@ -44,7 +44,7 @@ class StaleRead:
 
 
 def stale_reads(run: list[Effects]) -> list[StaleRead]:
-    """A read is stale if another thread overwrites it and the reader goes on without looking again."""
+    """A read is stale if another thread overwrites it and the reader goes on regardless."""
     found = []
     for place, read in enumerate(run):
         if not read.writes:

@@ -175,7 +175,7 @@ class Replay:
         standing = dict(self._threads)
         for thread, (step, _) in self.state.threads.items():
             verb = "can go on" if self.machine.can_move(self.state, thread) else "waits"
-            file, line, function, text = step.position
+            _, line, function, text = step.position
             standing[self.names.of(thread)] = f"{verb} at line {line} of {function}: {text}"
         for name in standing:
             if held := sorted(+self._holds[name]):

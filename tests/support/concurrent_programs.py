@@ -99,7 +99,8 @@ THEMES = {
         "with self.lock:\n    self.a = 1\nwith self.lock:\n    self.a = 0",
     ],
     "lock misuse": [
-        "if self.lock.try_acquire():\n    self.kept = 2\n    self.lock.release()\nelse:\n    self.b = 1",
+        "if self.lock.try_acquire():\n    self.kept = 2\n    self.lock.release()\n"
+        "else:\n    self.b = 1",
         SEEN.format("self.lock.locked()"),
         SEEN.format("self.kept"),
         "self.lock.acquire()",

@@ -8,7 +8,7 @@ import sys
 
 import numba
 
-from poolcheck.native.abi import Call
+from poolcheck.native.abi import LETS_GO, Call
 from poolcheck.native.kernel.expansion import expand, post
 from poolcheck.native.kernel.machine import words
 from poolcheck.native.kernel.storage import insert, reindex
@@ -27,7 +27,7 @@ def kernel(call: int, subject: int, other: int, start: int, end: int) -> int:
         return walk(subject, start, end)
     if call == Call.POST:
         return post(words(subject), words(other))
-    normalize(words(subject), words(other))
+    normalize(words(subject), words(other), LETS_GO)
     return 0
 
 

@@ -18,8 +18,9 @@ def expand(address: int, shard: Words, start: int, end: int) -> int:
         frame[Frame.TRANSITIONS] += count
         _note_findings(frame, index)
         for place in range(count):
-            state = words(frame[Frame.MOVES] + place * size + 8)
-            normalize(frame, state)
+            record = frame[Frame.MOVES] + place * size
+            state = words(record + 8)
+            normalize(frame, state, words(record)[0])
             if frame[Frame.SOUGHT]:
                 if _equal(state, words(frame[Frame.SOUGHT]), length):
                     frame[Frame.FOUND] = index

@@ -11,6 +11,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from poolcheck.native.abi import BUCKET_ENTRIES
+
 F = TypeVar("F", bound=Callable[..., Any])
 Words = Any
 """A pointer to 64-bit integers."""
@@ -60,15 +62,29 @@ def _mix(builder: Any, left: Any, right: Any) -> Any:
     return builder.trunc(builder.xor(product, builder.lshr(product, wide(64))), _WORD)
 
 
+def _matching(builder: Any, address: Any, wanted: Any) -> Any:
+    tags = ir.VectorType(ir.IntType(8), 16)
+    first = builder.insert_element(tags(None), builder.trunc(wanted, tags.element), _WORD(0))
+    spread = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), 16)(None))
+    found = builder.load(builder.inttoptr(address, tags.as_pointer()), align=1)
+    equal = builder.zext(
+        builder.bitcast(builder.icmp_unsigned("==", found, spread), ir.IntType(16)), _WORD
+    )
+    return builder.and_(equal, _WORD((1 << BUCKET_ENTRIES) - 1))
+
+
 def _pointer(element: Any, bits: int) -> Callable[..., Any]:
     target = ir.IntType(bits).as_pointer()
     return _operation(types.CPointer(element), 1, lambda builder, it: builder.inttoptr(it, target))
 
 
 words: Callable[[int], Words] = _pointer(types.int64, 64)
-entries: Callable[[int], Any] = _pointer(types.uint32, 32)
+halves: Callable[[int], Any] = _pointer(types.uint32, 32)
+octets: Callable[[int], Any] = _pointer(types.uint8, 8)
 call: Callable[[int, int, int, int, int], int] = _operation(types.int64, 5, _call)
 prefetch: Callable[[int], int] = _operation(types.int64, 1, _prefetch)
+matching: Callable[[int, int], int] = _operation(types.int64, 2, _matching)
+"""Which of a bucket's tags equal a value: a bit for each, found all at once."""
 mix: Callable[[int, int], int] = _operation(types.int64, 2, _mix)
 plus: Callable[[int, int], int] = _operation(types.int64, 2, lambda b, x, y: b.add(x, y))
 """Addition that may wrap round."""

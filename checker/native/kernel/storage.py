@@ -1,25 +1,29 @@
 """The set of visited states, stored exactly.
 
-States lie end to end in an arena, in the order found, which makes it the queue as well. An open
-hash table of 32-bit entries indexes it: an entry is the state's position plus one in its low bits,
-and part of its hash in the rest, which spares nearly all comparisons with unequal states.
+States lie end to end in an arena, in the order found, which makes it the queue as well. A hash
+table indexes it. Each bucket is one cache line: a byte of each state's hash, which spares nearly
+all comparisons with unequal states, and then their 32-bit positions. A full bucket spills into
+the next.
 """
 
-from poolcheck.native.abi import Shard
+from poolcheck.native.abi import BUCKET_BYTES, BUCKET_ENTRIES, Shard
 from poolcheck.native.kernel.machine import (
     Words,
     compiled,
-    entries,
+    halves,
     inlined,
+    lowest_bit,
+    matching,
     mix,
+    octets,
     prefetch,
     shift_down,
     times,
     words,
 )
 
-_AHEAD = 16
-"""How many records ahead of the one at hand the table is prefetched."""
+_AHEAD = 32
+"""How many records ahead the table is prefetched; the state that it points to, half as many."""
 
 
 @inlined
@@ -39,39 +43,69 @@ def fetch(shard: Words, index: int, into: Words) -> None:
 
 
 @inlined
-def _home(digest: int, capacity: int) -> int:
-    return shift_down(times(shift_down(digest, 32), capacity), 32)
+def _home(table: int, buckets: int, digest: int) -> int:
+    return table + BUCKET_BYTES * shift_down(times(shift_down(digest, 32), buckets), 32)
+
+
+@inlined
+def _following(table: int, buckets: int, bucket: int) -> int:
+    return bucket + BUCKET_BYTES if bucket < table + BUCKET_BYTES * (buckets - 1) else table
+
+
+@inlined
+def _tag(digest: int) -> int:
+    """Never 0, which marks a free entry."""
+    return ((digest >> 16 & 0xFFFF) * 255 >> 16) + 1
+
+
+@inlined
+def _position(bucket: int, entries: int) -> int:
+    """That of the first of these entries."""
+    position: int = halves(bucket + 16)[lowest_bit(entries)] + 0
+    return position
+
+
+@inlined
+def _enter(bucket: int, free: int, digest: int, position: int) -> None:
+    octets(bucket)[lowest_bit(free)] = _tag(digest)
+    halves(bucket + 16)[lowest_bit(free)] = position
 
 
 @compiled
 def insert(shard: Words, start: int, end: int) -> int:
     """Add the records between two addresses. Gives the address reached, early if it is full."""
-    table, capacity, arena = shard[Shard.TABLE], shard[Shard.CAPACITY], shard[Shard.ARENA]
+    table, buckets, arena = shard[Shard.TABLE], shard[Shard.BUCKETS], shard[Shard.ARENA]
     stride, last, last_mask = shard[Shard.STRIDE], shard[Shard.WORDS] - 1, shard[Shard.LAST_MASK]
-    index_mask, count, limit = shard[Shard.INDEX_MASK], shard[Shard.COUNT], shard[Shard.LIMIT]
-    tag_mask, size = 0xFFFFFFFF & ~index_mask, 8 * (last + 2)
+    count, limit, size = shard[Shard.COUNT], shard[Shard.LIMIT], 8 * (last + 2)
     while start < end and count < limit:
         if start + _AHEAD * size < end:
-            prefetch(table + 4 * _home(words(start + _AHEAD * size)[0], capacity))
+            prefetch(_home(table, buckets, words(start + _AHEAD * size)[0]))
+            digest = words(start + _AHEAD // 2 * size)[0]
+            bucket = _home(table, buckets, digest)
+            alike = matching(bucket, _tag(digest))
+            prefetch(
+                arena + _position(bucket, alike | 1 << BUCKET_ENTRIES - 1) * stride * (alike != 0)
+            )
         digest, state = words(start)[0], words(start + 8)
-        place, tag = _home(digest, capacity), digest & tag_mask
-        while True:
-            entry = entries(table)[place] + 0
-            if entry == 0:
-                stored = words(arena + count * stride)
-                for word in range(last + 1):
-                    stored[word] = state[word]
-                count += 1
-                entries(table)[place] = tag | count
-                break
-            if entry & tag_mask == tag:
-                stored = words(arena + ((entry & index_mask) - 1) * stride)
+        bucket, tag, known = _home(table, buckets, digest), _tag(digest), False
+        while not known:
+            alike = matching(bucket, tag)
+            while alike and not known:
+                stored = words(arena + _position(bucket, alike) * stride)
                 difference = stored[last] & last_mask ^ state[last]
                 for word in range(last):
                     difference |= stored[word] ^ state[word]
-                if difference == 0:
-                    break
-            place = place + 1 if place + 1 < capacity else 0
+                known = difference == 0
+                alike &= alike - 1
+            free = matching(bucket, 0)
+            if free and not known:
+                stored = words(arena + count * stride)
+                for word in range(last + 1):
+                    stored[word] = state[word]
+                _enter(bucket, free, digest, count)
+                count += 1
+                break
+            bucket = _following(table, buckets, bucket)
         start += size
     shard[Shard.COUNT] = count
     return start
@@ -80,17 +114,17 @@ def insert(shard: Words, start: int, end: int) -> int:
 @compiled
 def reindex(shard: Words, start: int, end: int) -> int:
     """Enter some of the arena's states in a new, empty table."""
-    table, capacity = shard[Shard.TABLE], shard[Shard.CAPACITY]
+    table, buckets = shard[Shard.TABLE], shard[Shard.BUCKETS]
     digests, state = words(shard[Shard.SCRATCH]), words(shard[Shard.SCRATCH] + 8 * _AHEAD)
     for index in range(start, end + _AHEAD):
         if index >= start + _AHEAD:
             digest = digests[index & (_AHEAD - 1)]
-            place = _home(digest, capacity)
-            while entries(table)[place]:
-                place = place + 1 if place + 1 < capacity else 0
-            entries(table)[place] = digest & ~shard[Shard.INDEX_MASK] | (index - _AHEAD + 1)
+            bucket = _home(table, buckets, digest)
+            while not matching(bucket, 0):
+                bucket = _following(table, buckets, bucket)
+            _enter(bucket, matching(bucket, 0), digest, index - _AHEAD)
         if index < end:
             fetch(shard, index, state)
             digest = digests[index & (_AHEAD - 1)] = hash_of(state, shard[Shard.WORDS])
-            prefetch(table + 4 * _home(digest, capacity))
+            prefetch(_home(table, buckets, digest))
     return end

@@ -1,6 +1,6 @@
 """Lists the moves of one state, from the threads that the mode lets move."""
 
-from poolcheck.native.abi import SPURIOUS, Frame, Mode, Running, Step, Thread
+from poolcheck.native.abi import LETS_GO, SPURIOUS, Frame, Mode, Running, Step, Thread
 from poolcheck.native.kernel.canonical import canonicalize
 from poolcheck.native.kernel.garbage import collect
 from poolcheck.native.kernel.machine import (
@@ -47,7 +47,7 @@ def move(address: int, threads: int) -> int:
         )
         count += added
         for index in range(added):
-            real += words(out + index * size)[0] != SPURIOUS
+            real += words(out + index * size)[0] & SPURIOUS == 0
             if frame[Frame.WORDS] > last:
                 state = words(out + index * size + 8)
                 goes_on = bits_at(state, thread[Thread.OFFSET], thread[Thread.MASK]) != 0
@@ -158,7 +158,8 @@ def check(address: int, running: int) -> None:
 
 
 @inlined
-def normalize(frame: Words, state: Words) -> None:
-    collect(frame, state)
+def normalize(frame: Words, state: Words, flags: int) -> None:
+    if flags & LETS_GO:
+        collect(frame, state)
     if frame[Frame.BUNDLE_COUNT]:
         canonicalize(frame, state)

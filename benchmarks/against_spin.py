@@ -1,0 +1,182 @@
+"""Runs SPIN and poolcheck on the same scenarios of the JDK 6 pool, and prints their ratios.
+
+    python benchmarks/against_spin.py [--repeat N] [--reach MINUTES]
+
+It needs `spin` and `gcc` on the PATH, about 4 GB of memory, and a quiet machine.
+"""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+PROPERTIES = ("one-fate", "terminates", "within-max", "no-run-after-termination")
+PROMELA = Path(__file__).with_name("jdk6.pml")
+
+
+class Scenario(NamedTuple):
+    submitters: int
+    core: int
+    most: int
+    queue: int
+    close: str = "shutdown"
+
+    def __str__(self) -> str:
+        return f"{self.submitters}x1 {self.core}/{self.most}/{self.queue} {self.close}"
+
+
+RUNGS = {Scenario(3, 1, 2, 1, "both"): 22, Scenario(4, 1, 2, 2): 24, Scenario(4, 2, 3, 1): 26}
+"""Each with the size of hash table, in bits, that suits SPIN for it."""
+
+
+class Run(NamedTuple):
+    cpu: float
+    """Seconds of the whole process, or of all of SPIN's three."""
+    wall: float
+    memory: int
+    states: int = 0
+    search: float = 0.0
+    """Seconds spent searching, by the tool's own account."""
+
+
+def timed(command: list[str], folder: str) -> tuple[Run, str]:
+    began = time.perf_counter()
+    settings = os.environ | {"POOLCHECK_CACHE": folder}
+    with subprocess.Popen(
+        command, cwd=folder, env=settings, stdout=subprocess.PIPE, text=True
+    ) as child:
+        assert child.stdout is not None
+        output = child.stdout.read()
+        _, status, usage = os.wait4(child.pid, 0)
+    if os.waitstatus_to_exitcode(status) not in (0, 3):
+        sys.exit(f"{' '.join(command)} failed:\n{output}")
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return Run(usage.ru_utime + usage.ru_stime, time.perf_counter() - began, peak), output
+
+
+def spin(scenario: Scenario) -> Run:
+    names = ("SUBMITTERS", "CORE", "MAX", "QCAP", "CLOSER")
+    values = (*scenario[:4], {"shutdown": 1, "both": 3}[scenario.close])
+    defines = [f"-D{name}={value}" for name, value in zip(names, values, strict=True)]
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copy(PROMELA, folder)
+        generate, _ = timed(["spin", *defines, "-a", PROMELA.name], folder)
+        build, _ = timed(["gcc", "-O2", "-DSAFETY", "-w", "-o", "pan", "pan.c"], folder)
+        search, output = timed(["./pan", "-n", f"-w{RUNGS[scenario]}"], folder)
+    stored = re.search(r"(\S+) states, stored", output)
+    if not stored or "errors: 0" not in output or "Search not completed" in output:
+        sys.exit(f"SPIN did not verify {scenario}:\n{output}")
+    parts = (generate, build, search)
+    cpu, wall = sum(it.cpu for it in parts), sum(it.wall for it in parts)
+    return Run(cpu, wall, search.memory, int(float(stored[1])), search.cpu)
+
+
+def poolcheck(scenario: Scenario, *more: str, jobs: int = 1) -> Run | None:
+    """With an empty model cache. None if a limit stopped it."""
+    flags = ("--submitters", "--core", "--max", "--queue", "--close")
+    command = [
+        sys.executable,
+        "-m",
+        "poolcheck",
+        "check",
+        "jdk6",
+        "--json",
+        f"--jobs={jobs}",
+        *more,
+    ]
+    command += [f"{flag}={value}" for flag, value in zip(flags, scenario, strict=True)]
+    with tempfile.TemporaryDirectory() as folder:
+        run, output = timed(command + [f"--property={name}" for name in PROPERTIES], folder)
+    result = json.loads(output)
+    if result["verdict"] != "holds":
+        print(f"{scenario}: stopped at {result['states']:,} states, as {result['limit']}")
+        return None
+    return run._replace(states=result["states"], search=result["seconds"]["search"])
+
+
+def median(title: str, repeat: int, measure: Callable[[], Run | None]) -> Run:
+    runs = [measure() or sys.exit("a limit stopped the benchmark") for _ in range(repeat)]
+    return show(title, sorted(runs, key=lambda run: run.wall)[repeat // 2])
+
+
+def show(title: str, run: Run) -> Run:
+    print(
+        f"{title:46}{run.states:>13,}{run.cpu:>8.2f}{run.wall:>8.2f}{run.search:>9.2f}"
+        f"{run.memory / 2**20:>8.0f}",
+        flush=True,
+    )
+    return run
+
+
+def compare(repeat: int) -> None:
+    def ours(scenario: Scenario, *more: str, jobs: int = 1) -> Run:
+        title = " ".join([f"poolcheck {scenario}", *more, *([f"--jobs {jobs}"] * (jobs > 1))])
+        return median(title, repeat, lambda: poolcheck(scenario, *more, jobs=jobs))
+
+    _, second, third = RUNGS
+    peer = {rung: show(f"SPIN      {rung}", spin(rung)) for rung in RUNGS}
+    reduced = {rung: ours(rung) for rung in RUNGS}
+    six = ours(Scenario(6, 1, 2, 1))
+    small, plain = ours(Scenario(3, 1, 2, 2), "--no-reduce"), ours(second, "--no-reduce")
+    seven = [ours(Scenario(7, 1, 2, 1), jobs=jobs) for jobs in (1, 2)]
+
+    print("\nRatios")
+    for number, rung in enumerate(RUNGS, 1):
+        cpu, memory = peer[rung].cpu / reduced[rung].cpu, peer[rung].memory / reduced[rung].memory
+        print(f"  Rung {number}, SPIN over poolcheck: CPU {cpu:.1f}, memory {memory:.1f}")
+    print(f"  Six submitters over SPIN's rung 2: CPU {six.cpu / peer[second].cpu:.2f}")
+    for tool, run in (("SPIN", peer[second]), ("poolcheck --no-reduce", plain)):
+        rate = run.states / run.search
+        print(
+            f"  Rung 2, {tool}: {rate / 1e6:.2f} million states a second "
+            f"({rate * peer[second].search / peer[second].states:.1f} times SPIN's), "
+            f"{run.memory / run.states:.1f} bytes a state"
+        )
+    print(f"  One job over two: wall time {seven[0].wall / seven[1].wall:.2f}")
+    for title, less, more in (("Unreduced", small, plain), ("Reduced", reduced[third], seven[0])):
+        growth = more.states / less.states
+        print(
+            f"  {title}, at {growth:.0f} times the states, per state: search time "
+            f"{more.search / less.search / growth:.2f}, "
+            f"memory {more.memory / less.memory / growth:.2f}"
+        )
+
+
+def reach(minutes: float) -> None:
+    """How many submitters can be verified in this long, on all cores."""
+    for submitters in range(8, 17):
+        scenario, jobs = Scenario(submitters, 1, 2, 1), os.cpu_count() or 1
+        if (run := poolcheck(scenario, f"--timeout={60 * minutes}", jobs=jobs)) is None:
+            return
+        show(f"poolcheck {scenario} --jobs {jobs}", run)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--repeat", type=int, default=3, help="runs of poolcheck per row; the median counts"
+    )
+    parser.add_argument(
+        "--reach", type=float, metavar="MINUTES", help="instead, see how far this gets"
+    )
+    arguments = parser.parse_args()
+    if not arguments.reach and not (shutil.which("spin") and shutil.which("gcc")):
+        sys.exit("This needs spin and gcc; on Debian: apt-get install spin gcc")
+    poolcheck(Scenario(1, 1, 1, 1))  # The search loop is compiled once per installation.
+    print(f"{'':46}{'states':>13}{'CPU s':>8}{'wall s':>8}{'search s':>9}{'MB':>8}")
+    if arguments.reach:
+        reach(arguments.reach)
+    else:
+        compare(arguments.repeat)
+
+
+if __name__ == "__main__":
+    main()
