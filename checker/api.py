@@ -6,13 +6,14 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from poolcheck.catalog import BUILT_IN, find_model, registered, select_properties
+from poolcheck.catalog import find_model, registered
 from poolcheck.compiled import CompiledModel
 from poolcheck.errors import UsageError
 from poolcheck.language.model import Model
 from poolcheck.results import Result
 from poolcheck.scenario import Scenario
 from poolcheck.search.reductions import ALL_REDUCTIONS, NO_REDUCTIONS
+from poolcheck.selection import BUILT_IN, select_properties
 from poolcheck.trace.record import Trace, load_traces
 from poolcheck.trace.replay import Diverged
 
@@ -48,6 +49,9 @@ def check(
     from poolcheck.checking import Check, Settings
     from poolcheck.search.limits import available_cores, parse_size
 
+    for name, value in (("jobs", jobs), ("timeout", timeout), ("random", random), ("seed", seed)):
+        if not isinstance(value, int | float | None):
+            raise UsageError(f"{name} cannot be {value!r}\n  Give a number.")
     if jobs is not None and not 1 <= jobs <= MAX_JOBS:
         raise UsageError(f"--jobs {jobs} is out of range\n  Give a number from 1 to {MAX_JOBS}.")
     if timeout is not None and not 0 < timeout < math.inf:

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
-from poolcheck.catalog import BUILT_IN
 from poolcheck.compiled import CompiledModel
 from poolcheck.errors import INTERRUPTED
 from poolcheck.frontend.coverage import unused_code
@@ -21,6 +20,7 @@ from poolcheck.search.limits import LimitReached, Limits
 from poolcheck.search.reductions import ALL_REDUCTIONS, Reductions
 from poolcheck.search.sampling import sample
 from poolcheck.search.shortest import ShortestSearch
+from poolcheck.selection import BUILT_IN
 from poolcheck.trace.record import Trace
 from poolcheck.trace.schedule import schedule_of
 
@@ -118,11 +118,12 @@ class Check:
         names, limits, reductions = [it.name for it in hit], self.limits, self.settings.reductions
         shortest: dict[str, Path] = {}
         others = findings.hits
+        direct = [name for name in names if name not in findings.trapped]
         limits.grace(_GRACE_SECONDS)
         with suppress(LimitReached, KeyboardInterrupt):
             with_enough_room(
                 self.compiler,
-                lambda it: ShortestSearch(it, limits, reductions).run(names, shortest),
+                lambda it: ShortestSearch(it, limits, reductions).run(direct, shortest),
             )
             missing = [name for name in names if name not in shortest]
             if missing and self.settings.jobs > 1 and findings.limit in (None, STOPPED_EARLY):
@@ -150,8 +151,8 @@ def _judge(about: Property, findings: Findings) -> PropertyResult:
             verdict, note = Verdict.VIOLATED, "never reached"
     elif hit:
         verdict = Verdict.VIOLATED
-    elif complete and not evaluated and about.form == "at_end":
-        verdict, note = Verdict.INCONCLUSIVE, "no run ever ends, so it was never checked"
+    elif about.name in findings.unsettled:
+        verdict, note = Verdict.INCONCLUSIVE, "some runs cannot end, and in them it keeps changing"
     elif complete and not evaluated:
         method = about.before or about.after
         note = f"trivially: {getattr(method, '__name__', 'it')} is never called"

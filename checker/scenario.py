@@ -15,9 +15,9 @@ from poolcheck.errors import ModelError, Problem, UsageError
 from poolcheck.frontend.annotations import class_annotations
 from poolcheck.frontend.heap import CONTAINERS, is_object
 from poolcheck.ir.position import Position
-from poolcheck.language.core import marked
+from poolcheck.language.core import marked, started_in_setup
 from poolcheck.language.model import Model, Option, options_of
-from poolcheck.language.threads import Thread, started_in_setup
+from poolcheck.language.threads import Thread
 
 
 def spelling(member: Enum) -> str:

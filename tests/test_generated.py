@@ -1,5 +1,7 @@
 """Generated programs, run in two or three independent ways."""
 
+import os
+
 from hypothesis import given, note, reject, settings
 from support.comparison import MOST_STATES, compare_reductions, compare_states, search
 from support.concurrent_programs import concurrent_programs
@@ -28,6 +30,9 @@ def compare_traces(source):
     program = CompiledModel(scenario, selected).program
     explore(program, MOST_STATES // 3)
     for name, each in Check(scenario, selected, Settings()).run().properties.items():
+        if each.trace and not each.trace.minimal:
+            assert "run for ever" in each.trace.cause
+            continue
         found = each.trace and (each.trace.preemptions, len(each.trace.schedule))
         assert found == fewest_preemptions_and_steps(program, name), name
 
@@ -53,7 +58,7 @@ def test_native_code_reaches_exactly_the_interpreters_states(source):
     unless_too_large(compare_states, source, 1 + len(source) % 3)
 
 
-@settings(max_examples=120)
+@settings(max_examples=int(os.environ.get("POOLCHECK_TEST_PROGRAMS", "150")))
 @given(concurrent_programs)
 def test_each_reduction_keeps_verdicts_outcomes_and_coverage(source):
     unless_too_large(compare_reductions, source)

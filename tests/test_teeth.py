@@ -10,7 +10,7 @@ from support.reference import TooManyStates
 
 from poolcheck.frontend.world import World
 from poolcheck.native import executable, tables
-from poolcheck.passes import footprints, independence, locks, movers, prepare, symmetry
+from poolcheck.passes import footprints, independence, locks, movers, symmetry
 from poolcheck.search import job
 
 
@@ -112,32 +112,23 @@ def ghosts_forget_what_other_ghosts_read(patch):
     patch(World, "read_ghost", lambda self, name: name == "echo" and original(self, name))
 
 
-def a_live_local_is_dropped(patch):
-    def drop_one(_, routine):
-        for step, live in routine.live.items():
-            routine.live[step] = tuple(it for it in live if not routine.registers[it].scalar)
-
-    after(patch, prepare, "drop_dead_values", drop_one)
-
-
 # Each with the seed of a program that shows it; the search goes on from there if that one stops to.
 FAULTS = {
-    symmetry_ignores_constants: 0,
-    symmetry_ignores_initial_values: 0,
-    symmetry_leaves_references_behind: 0,
-    merging_takes_any_lock_for_protection: 0,
-    merging_forgets_properties: 0,
-    merging_takes_like_threads_for_one: 0,
-    merging_runs_through_blocking_steps: 0,
-    merging_misses_release_through_an_alias: 0,
-    merging_lets_any_step_follow: 0,
-    persistent_sets_ignore_the_future: 0,
-    persistent_sets_ignore_loops: 0,
-    persistent_sets_ignore_properties: 0,
-    persistent_sets_ignore_who_gets_the_lock: 0,
-    persistent_sets_ignore_merged_steps: 0,
-    ghosts_forget_what_other_ghosts_read: 0,
-    a_live_local_is_dropped: 0,
+    symmetry_ignores_constants: 2,
+    symmetry_ignores_initial_values: 47,
+    symmetry_leaves_references_behind: 3,
+    merging_takes_any_lock_for_protection: 30,
+    merging_forgets_properties: 14,
+    merging_takes_like_threads_for_one: 1,
+    merging_runs_through_blocking_steps: 16,
+    merging_misses_release_through_an_alias: 98,
+    merging_lets_any_step_follow: 1,
+    persistent_sets_ignore_the_future: 1,
+    persistent_sets_ignore_loops: 35,
+    persistent_sets_ignore_properties: 64,
+    persistent_sets_ignore_who_gets_the_lock: 6,
+    persistent_sets_ignore_merged_steps: 1,
+    ghosts_forget_what_other_ghosts_read: 74,
 }
 
 

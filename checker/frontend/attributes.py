@@ -22,11 +22,13 @@ from poolcheck.frontend.values import (
     operand_of,
     with_leaves,
 )
-from poolcheck.frontend.world import MISSING, Attribute, class_member
+from poolcheck.frontend.world import MISSING, Attribute, class_member, names_of
 from poolcheck.ir import ops
 from poolcheck.ir.ops import Const, Operand, Var
 from poolcheck.ir.types import NONE, NOTHING, Field, Kind, Ref, reference
 from poolcheck.language.core import marked
+from poolcheck.language.locks import Lock
+from poolcheck.language.threads import Thread
 
 
 def with_attribute(b: Builder, owner: Value, name: str, use: Callable[[Value], Value]) -> Value:
@@ -107,18 +109,20 @@ def bind(b: Builder, member: object, receiver: Value, cls: type) -> Value | None
     return None
 
 
-def _no_attribute(owner: str, name: str, known: list[str]) -> Refusal:
-    close = get_close_matches(name, [each for each in known if not each.startswith("_")], 1)
-    return Refusal(
-        f"{owner} has no attribute `{name}`",
-        f"Did you mean `{close[0]}`?"
-        if close
-        else "Give a field a first value in the class body, in __init__ or in setup.",
-    )
+def _no_attribute(owner: str, name: str, known: list[str], repair: str = "") -> Refusal:
+    close = get_close_matches(name, [each for each in known if not each.startswith("_")], 1, 0.75)
+    repair = repair or "Give a field a first value in the class body, in __init__ or in setup."
+    cause = f"{owner} has no attribute `{name}`"
+    return Refusal(cause, f"Did you mean `{close[0]}`?" if close else repair)
 
 
 def _missing(b: Builder, kind: Kind, name: str) -> Refusal:
     cls = b.heap.classes[kind]
+    if cls.__module__.startswith("poolcheck.language"):
+        public = [each for each in dir(cls) if not each.startswith("_")]
+        return _no_attribute(
+            f"a model's {cls.__name__}", name, public, f"It has {', '.join(public)}."
+        )
     known = [*dir(cls), *b.world.attributes[kind]]
     known += [
         each for thing in b.heap.instances.get(kind, ()) for each in instance_attributes(thing)
@@ -128,8 +132,9 @@ def _missing(b: Builder, kind: Kind, name: str) -> Refusal:
 
 def _of_static(b: Builder, owner: Static, name: str) -> Value:
     if not isinstance(owner.value, (type, ModuleType)):
+        bounded = " with a maxlen" if getattr(owner.value, "maxlen", None) is not None else ""
         raise Refusal(
-            f"{describe(owner)} cannot be used in a running model",
+            f"{describe(owner)}{bounded} cannot be used in a running model",
             "Use poolcheck's Lock, Condition, BlockingQueue and Thread, and lists, sets, "
             "Enums and classes of your own.",
         )
@@ -184,11 +189,22 @@ def _refuse_magic(cls: type) -> None:
             raise Refusal(f"{cls.__name__} defines {hook}", "Use plain fields, or a @property.")
 
 
+def _refuse_unwatchable(b: Builder, cls: type, name: str, function: object) -> None:
+    for watch in b.world.watches():
+        if watch.function is not function and name in names_of(watch.function, cls):
+            raise Refusal(
+                f"a property watches `{name}`, which {cls.__name__} replaces by no plain method",
+                "Override it with a plain method.",
+            )
+
+
 def _of_object(b: Builder, owner: Operand, kind: Kind, name: str) -> Value:
     cls = b.heap.classes[kind]
     _refuse_magic(cls)
     member = class_member(cls, name)
     shadowed = any(name in getattr(it, "__dict__", ()) for it in b.heap.instances.get(kind, ()))
+    if shadowed or not isinstance(member, FunctionType):
+        _refuse_unwatchable(b, cls, name, None if shadowed else getattr(member, "__func__", None))
     if not shadowed and (bound := bind(b, member, owner, cls)):
         return bound
     if building := _construction(b, owner, kind):
@@ -240,6 +256,10 @@ def _store(b: Builder, owner: Operand, kind: Kind, name: str, value: Value) -> N
     if frozen or isinstance(member, (FunctionType, property, staticmethod, classmethod)):
         raise Refusal(f"`{name}` of {cls.__name__} cannot be assigned", "Use a plain field.")
     if not b.frame.hidden:
+        if name.startswith("_") and any(
+            name in vars(it) for it in (Thread, Lock) if issubclass(cls, it)
+        ):
+            raise Refusal(f"`{name}` is a field of poolcheck's own", "Give yours another name.")
         check_type(b.heap, value, class_annotations(cls).get(name, object), f"`{name}`")
     if building := _construction(b, owner, kind):
         b.variables[building.number, name] = value

@@ -38,6 +38,8 @@ from poolcheck.ir.types import Kind, Type
 from poolcheck.language.properties import Property
 
 MAX_BLOCKS = 60_000
+GHOSTS = -1
+"""Variables under this number name the ghost fields that the current step may have assigned."""
 
 Key: TypeAlias = tuple[int, Hashable]
 """A variable: the number of its call or construction, and its name."""
@@ -61,6 +63,7 @@ class Frame:
     receiver: Value | None
     site: Hashable
     hidden: bool
+    watches: list[Watch] = field(default_factory=list)
     branches: dict[ast.AST, list[Watch]] = field(default_factory=dict)
 
 
@@ -192,6 +195,7 @@ class Builder(ABC):
         operation = self.call_name if self.frames and self.frame.hidden else operation
         self.end(ops.Step(following, self.position, operation), following)
         self.steps += 1
+        self.variables = {key: it for key, it in self.variables.items() if key[0] != GHOSTS}
         if self.call_label:
             self.emit(self.call_label)
 

@@ -134,7 +134,7 @@ def _copy(python_type: type, b: Builder, items: Value | None = None, /) -> Value
     container, add = new_container(b, python_type)
     if isinstance(items, (Var, Const)):
         with b.one_step(f"copy {describe(items)}"):
-            iterate(b, items, (), add)
+            iterate(b, items, (), add, copying=True)
     elif items:
         iterate(b, items, (), add)
     return container

@@ -46,6 +46,10 @@ def _call_with_syntax(b: Builder, callee: Value, node: ast.Call) -> Value:
     known = callee.value if isinstance(callee, Static) and callable(callee.value) else None
     if known in OVER_ITEMS and len(node.args) == 1 and not node.keywords:
         return OVER_ITEMS[known](b, node.args[0])
+    if known in OVER_ITEMS:
+        raise Refusal(
+            f"{ast.unparse(node.func)}() takes one argument in a model", "Pass just the items."
+        )
     if known is typing.cast and len(node.args) == 2:
         return b.evaluate(node.args[1])
     if known is threads.wait_until and not b.instant:

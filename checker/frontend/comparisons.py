@@ -27,7 +27,7 @@ from poolcheck.frontend.values import (
 from poolcheck.frontend.world import MISSING, class_member
 from poolcheck.ir.ops import Const, Operand, Var
 from poolcheck.ir.types import BOOL, BOOLEAN, INTEGER, Kind
-from poolcheck.language.containers import List, Set
+from poolcheck.language.containers import Sequence, Set
 
 
 def branch_on(b: Builder, value: Value, yes: Label, no: Label) -> None:
@@ -151,8 +151,11 @@ def equal(b: Builder, left: Value, right: Value) -> Operand:
     if (is_none(left) or is_none(right)) and (shape(left) or shape(right)):
         return FALSE
     first, second = _operands(left, right)
-    if not any(_equality(b, kind) for kind in (*first.type.kinds, *second.type.kinds)):
+    methods = {_equality(b, kind) for kind in (*first.type.kinds, *second.type.kinds)} - {None}
+    if not methods or first.type.is_set:
         return identical(b, first, second)
+    if len(methods) > 1 and not all(it and it.__code__.co_filename[0] == "<" for it in methods):
+        raise Refusal("objects with different __eq__ methods are compared", "Let them share one.")
     return _ask(
         b, first, second, lambda: _ask(b, second, first, lambda: identical(b, first, second))
     )
@@ -160,7 +163,7 @@ def equal(b: Builder, left: Value, right: Value) -> Operand:
 
 def _equality(b: Builder, kind: Kind) -> FunctionType | None:
     cls = b.heap.classes[kind]
-    if cls in (List, Set) or isinstance(class_member(cls, "__ne__"), FunctionType):
+    if issubclass(cls, (Sequence, Set)) or isinstance(class_member(cls, "__ne__"), FunctionType):
         raise Refusal(
             f"== and != are not supported on {kind.name}",
             "Compare lists and sets by length or item by item; define __eq__ without __ne__.",

@@ -2,9 +2,11 @@
 
 import ast
 from contextlib import suppress
+from types import FunctionType
 
 from poolcheck.frontend.builder import Builder, Label, Way
 from poolcheck.frontend.values import DeadEnd, Pack, Refusal, Static, Value, describe
+from poolcheck.frontend.world import class_member
 from poolcheck.ir import ops
 from poolcheck.ir.program import ASSERTIONS
 
@@ -33,6 +35,14 @@ def raise_statement(b: Builder, node: ast.Raise) -> None:
         return
     call = node.exc if isinstance(node.exc, ast.Call) else None
     cls = _exception_class(b.evaluate(call.func if call else node.exc))
+    if any(
+        isinstance(class_member(cls, it), (FunctionType, staticmethod))
+        for it in ("__init__", "__new__")
+    ):
+        raise Refusal(
+            f"{cls.__name__} has a constructor of its own",
+            "Exceptions are told apart by class and carry no data: remove it.",
+        )
     why = _message(b, [*call.args, *(each.value for each in call.keywords)]) if call else ""
     if cls is NotImplementedError:
         cause = f"{b.frame.function.__qualname__} is needed here, but not implemented"

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, deque
 from collections.abc import Hashable, Iterator
-from enum import Enum, Flag
+from enum import Enum, Flag, IntFlag
 from types import FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
@@ -12,12 +12,15 @@ from poolcheck.frontend.values import NULL, Bound, Pack, Refusal, Static, Value,
 from poolcheck.frontend.values import pointer as pointer_to
 from poolcheck.ir.ops import Const
 from poolcheck.ir.types import LARGEST_INT, Kind, Ref, Scalar, Type
-from poolcheck.language.containers import List, Set
+from poolcheck.language.containers import Deque, List, Set
 from poolcheck.language.core import marked
 from poolcheck.language.threads import Thread
 
-CONTAINERS: dict[type, type] = {list: List, deque: List, set: Set}
+CONTAINERS: dict[type, type] = {list: List, deque: Deque, set: Set}
 MAX_OBJECTS = 2000
+_OPERATOR = re.compile(
+    "__(eq|ne|[lg][te]|int|index|neg|abs|invert|r?(add|sub|mul|floordiv|mod|and|x?or|[lr]shift))__"
+)
 
 
 def snake_case(name: str) -> str:
@@ -93,7 +96,7 @@ class Heap:
             return boolean(thing)
         if isinstance(thing, Enum) and not isinstance(thing, Flag):
             return self._member(thing)
-        if isinstance(thing, int):
+        if type(thing) is int or isinstance(thing, IntFlag):
             if abs(thing) > LARGEST_INT:
                 raise Refusal("this number is too large", "Keep numbers below 2**61 in magnitude.")
             return number(int(thing))
@@ -112,6 +115,11 @@ class Heap:
     def _member(self, member: Enum) -> Const:
         cls = type(member)
         if cls not in self._scalars:
+            own = [base for base in cls.__mro__ if not in_standard_library(base)]
+            for name in (name for base in own for name in vars(base) if _OPERATOR.fullmatch(name)):
+                raise Refusal(
+                    f"{cls.__name__} defines {name}", "Use an IntEnum, or a plain method."
+                )
             numeric = issubclass(cls, int)
             members = {each.value if numeric else place: each for place, each in enumerate(cls)}
             names = {code: each.name for code, each in members.items()}
@@ -163,12 +171,18 @@ class Heap:
 
     def _label(self, ref: Ref, holder: Ref | None) -> str:
         kind = ref.kind
-        given = instance_attributes(self.instances[kind][ref.slot]).get("name")
-        label = given if isinstance(given, str) and kind.number else kind.name
-        if label is given:
-            kind.name = re.sub(r"-\d+$", "", given) if ref.slot == 0 else kind.name
-        elif kind.primitive and holder and holder.kind.number:
+        given = _given_name(self.instances[kind][ref.slot]) if kind.number else None
+        label = given or kind.name
+        if given and ref.slot == 0:
+            kind.name = re.sub(r"-\d+$", "", given)
+        elif not given and kind.primitive and holder and holder.kind.number:
             label = f"{holder.kind.labels[holder.slot]}.{label}"
         self._labels[label] += 1
-        crowd = len(self.instances[kind]) > 1 and label == kind.name
+        alike = sum(_given_name(peer) == given for peer in self.instances[kind])
+        crowd = alike > 1 and "." not in label
         return f"{label}-{self._labels[label]}" if crowd or self._labels[label] > 1 else label
+
+
+def _given_name(thing: object) -> str | None:
+    name = instance_attributes(thing).get("name")
+    return name if isinstance(name, str) else None

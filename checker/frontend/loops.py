@@ -31,7 +31,7 @@ from poolcheck.frontend.values import (
 from poolcheck.ir import ops
 from poolcheck.ir.ops import Const, Operand, Var
 from poolcheck.ir.types import INT, Kind, Ref, Type
-from poolcheck.language.containers import List, Set
+from poolcheck.language.containers import Deque, Sequence, Set
 
 MAX_UNORDERED = 32
 
@@ -114,7 +114,13 @@ def _grow(b: Builder, carried: Variables, at_head: Variables) -> bool:
 
 
 def iterate(
-    b: Builder, items: Value, changing: Iterable[Key], visit: Visit, *, any_order: bool = False
+    b: Builder,
+    items: Value,
+    changing: Iterable[Key],
+    visit: Visit,
+    *,
+    any_order: bool = False,
+    copying: bool = False,
 ) -> None:
     """Visit each item, and go on after the last.
 
@@ -130,7 +136,12 @@ def iterate(
     elif isinstance(items, (Var, Const)) and not items.type.scalar:
 
         def walk(it: Operand, kind: Kind) -> None:
-            if b.heap.classes[kind] is List:
+            if b.heap.classes[kind] is Deque and not (b.observer or copying):
+                raise Refusal(
+                    "a loop over a deque would raise if the deque changed meanwhile",
+                    "Loop over a copy, list(the_deque), or use a list.",
+                )
+            if issubclass(b.heap.classes[kind], Sequence):
                 _walk_list(b, it, kind, changing, visit, any_order)
             elif b.heap.classes[kind] is Set:
                 _walk_set(b, it, changing, visit, any_order)
@@ -236,13 +247,12 @@ def _walk_set(
             "Use all(...), any(...) or sum(...) with a generator expression.",
         )
     members = operand_of(call_method(b, items, "__iter__"), "walked")
-    size = compute(b, "size", INT, members)
 
-    def check_size() -> None:
+    def check_unchanged() -> None:
         if not b.observer:
-            call_method(b, items, "_still_has_size", size)
+            call_method(b, items, "_unchanged", members)
 
-    _walk_members(b, members, changing, visit, check_size)
+    _walk_members(b, members, changing, visit, check_unchanged)
 
 
 def _walk_members(

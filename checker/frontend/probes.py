@@ -27,7 +27,7 @@ from poolcheck.frontend.values import (
     operand_of,
     pointer,
 )
-from poolcheck.frontend.world import Attribute, Watch
+from poolcheck.frontend.world import Attribute, Watch, names_of
 from poolcheck.ir import ops
 from poolcheck.ir.ops import Const, Operand, Var
 from poolcheck.ir.types import BOOL, Kind
@@ -38,19 +38,24 @@ from poolcheck.language.properties import Property
 def watches_on(b: Builder, frame: Frame) -> list[Watch]:
     if b.observer:
         return []
-    watches = b.world.watches(frame.function.__name__)
+    watches = b.world.watches()
     return [watch for watch in watches if _applies(b, watch, frame)]
 
 
 def _applies(b: Builder, watch: Watch, frame: Frame) -> bool:
     """A watch on a method is also on its overrides."""
-    receiver = frame.receiver
-    if not isinstance(receiver, (Var, Const)) or not receiver.type.kinds:
-        return watch.function is frame.function
-    [kind] = receiver.type.kinds
-    name = watch.function.__name__
-    inherits = any(vars(cls).get(name) is watch.function for cls in b.heap.classes[kind].__mro__)
-    return (inherits or watch.function is frame.function) and watch.kind in (None, kind)
+    receiver, kind = frame.receiver, None
+    if isinstance(receiver, (Var, Const)) and receiver.type.kinds:
+        [kind] = receiver.type.kinds
+    cls = b.heap.classes[kind] if kind else _class_of(frame.function)
+    overrides = not names_of(watch.function, cls).isdisjoint(names_of(frame.function, cls))
+    return (overrides or watch.function is frame.function) and watch.kind in (None, kind)
+
+
+def _class_of(function: FunctionType) -> type:
+    """The class of a static method."""
+    found = function.__globals__.get(function.__qualname__.rpartition(".")[0])
+    return found if isinstance(found, type) else object
 
 
 def run_watched(b: Builder, watches: list[Watch], body: Callable[[], None]) -> None:
@@ -59,11 +64,9 @@ def run_watched(b: Builder, watches: list[Watch], body: Callable[[], None]) -> N
         if watch.code:
             for node in _nodes_reading(frame.source.tree, watch.code):
                 frame.branches.setdefault(node, []).append(watch)
-    through_super = any(
-        outer.function.__name__ == frame.function.__name__ and outer.receiver == frame.receiver
-        for outer in b.frames[-2:-1]
-    )
-    watches = [] if through_super else [watch for watch in watches if not watch.code]
+    # A call through super() is part of the call that is already being watched.
+    outer = {it for each in b.frames if each.receiver == frame.receiver for it in each.watches}
+    frame.watches = watches = [it for it in watches if not it.code and it not in outer]
     roles = {watch.role for watch in watches}
     name = frame.function.__name__
     for watch in watches:

@@ -106,7 +106,8 @@ def numeric(b: Builder, value: Value) -> Operand:
     if not isinstance(value, (Var, Const)) or not (value.type.numeric or value.type == NONE):
         raise Refusal(
             f"type error: {describe(value)} is not a number",
-            "Arithmetic and ordering work on ints, bools and members of an IntEnum.",
+            "Arithmetic and ordering work on ints, bools and members of an IntEnum. "
+            "To add to a list, use append or extend.",
         )
     result = if_none(b, value, lambda: b.throw(TypeError, "None is no number"), lambda it: it)
     assert isinstance(result, (Var, Const))

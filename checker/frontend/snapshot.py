@@ -5,14 +5,16 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
-from poolcheck.frontend.heap import instance_attributes
+from poolcheck.frontend.heap import CONTAINERS, instance_attributes
 from poolcheck.frontend.translate import Translation
 from poolcheck.frontend.values import Static, Value, shape
 from poolcheck.frontend.world import CELLS, Attribute
 from poolcheck.interpreter.state import State
 from poolcheck.ir.ops import Const
 from poolcheck.ir.types import BOOLEAN, Datum, Kind, Ref, Type
-from poolcheck.language.containers import List, Set
+from poolcheck.language.containers import Sequence, Set
+
+_BUILT_IN = {ours: theirs for theirs, ours in CONTAINERS.items()}
 
 
 @contextmanager
@@ -55,12 +57,12 @@ class _View:
         cls, attributes = self.world.heap.classes[ref.kind], self.world.attributes[ref.kind]
         if cls is Set and "_members" in attributes:
             _refill(thing, list(self._attribute(ref, attributes["_members"])))
-        elif cls is List and CELLS in attributes:
+        elif issubclass(cls, Sequence) and CELLS in attributes:
             [cells] = attributes[CELLS].fields
             length = self._attribute(ref, attributes["_length"])
             items = [self.state.heap.get((ref, cells, index)) for index in range(length)]
             _refill(thing, [self._python(item, cells.type) for item in items])
-        elif cls not in (List, Set):
+        elif not issubclass(cls, (Sequence, Set)):
             for name, attribute in attributes.items():
                 changes = any(field in self.stored for field in attribute.fields)
                 if (changes or ref.kind.dynamic) and " " not in name:
@@ -92,6 +94,6 @@ class _View:
             return self.world.heap.instances[ref.kind][ref.slot]
         if ref not in self.made:
             cls = self.world.heap.classes[ref.kind]
-            self.made[ref] = [] if cls is List else set() if cls is Set else object.__new__(cls)
+            self.made[ref] = _BUILT_IN[cls]() if cls in _BUILT_IN else object.__new__(cls)
             self.fill(ref, self.made[ref])
         return self.made[ref]

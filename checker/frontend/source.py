@@ -16,6 +16,8 @@ class Source:
     file: str
     lines: tuple[str, ...]
     tree: ast.FunctionDef
+    owner: str
+    """The name of the class that it is written in, if any."""
 
     def position(self, node: ast.AST) -> Position:
         line = getattr(node, "lineno", self.tree.lineno)
@@ -51,20 +53,44 @@ def assigned_names(tree: ast.AST) -> frozenset[str]:
 @lru_cache(maxsize=64)
 def _functions_in(file: str, lines: tuple[str, ...]) -> dict[tuple[int, str], Source]:
     found = {}
-    pending: list[ast.AST] = [ast.parse("".join(lines), file)]
-    for node in pending:
+    pending: list[tuple[ast.AST, str]] = [(ast.parse("".join(lines), file), "")]
+    for node, owner in pending:
         if isinstance(node, ast.FunctionDef):
             first = min([node.lineno, *(each.lineno for each in node.decorator_list)])
-            found[first, node.name] = Source(file, lines, node)
+            found[first, node.name] = Source(file, lines, node, owner)
+        owner = node.name.lstrip("_") if isinstance(node, ast.ClassDef) else owner
         for part in ("body", "orelse", "finalbody", "handlers", "cases"):
-            pending += getattr(node, part, ())
+            pending += [(each, owner) for each in getattr(node, part, ())]
     return found
 
 
+def _mangle_private_names(source: Source) -> None:
+    """In a class, Python reads `__name` as `_Class__name`."""
+    for node in ast.walk(source.tree) if source.owner else ():
+        part = {ast.Attribute: "attr", ast.Name: "id", ast.arg: "arg"}.get(type(node))
+        name = getattr(node, part) if part else ""
+        if part and name.startswith("__") and not name.endswith("__"):
+            setattr(node, part, f"_{source.owner}{name}")
+
+
+@lru_cache(maxsize=4096)
 def find_source(function: FunctionType) -> Source | None:
     code = function.__code__
+    linecache.checkcache(code.co_filename)
     lines = tuple(linecache.getlines(code.co_filename, function.__globals__))
-    return _functions_in(code.co_filename, lines).get((code.co_firstlineno, code.co_name))
+    source = _functions_in(code.co_filename, lines).get((code.co_firstlineno, code.co_name))
+    if source:
+        _mangle_private_names(source)
+    return source
+
+
+def position_of(function: object) -> Position | None:
+    if not isinstance(function, FunctionType):
+        return None
+    if source := find_source(function):
+        return source.position(source.tree)
+    file, line = function.__code__.co_filename, function.__code__.co_firstlineno
+    return Position(file, line, function.__name__, linecache.getline(file, line).strip())
 
 
 def source_of(function: FunctionType) -> Source:

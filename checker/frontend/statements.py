@@ -7,7 +7,7 @@ from functools import partial
 from poolcheck.frontend import probes
 from poolcheck.frontend.annotations import check_type, function_annotations, resolve
 from poolcheck.frontend.attributes import call_method, load_attribute, store_attribute
-from poolcheck.frontend.builder import Builder, Key, Label, Way
+from poolcheck.frontend.builder import GHOSTS, Builder, Key, Label, Way
 from poolcheck.frontend.exceptions import assert_statement, raise_statement, try_statement
 from poolcheck.frontend.expressions import binary, subscript
 from poolcheck.frontend.loops import iterate, loop
@@ -112,6 +112,9 @@ def _assignment(b: Builder, targets: list[ast.expr], translate: Callable[[], Non
         translate()
         return
     b.forbid_observer(f"assign to `{ghosts[0]}`")
+    if (GHOSTS, ghosts[0]) in b.variables:
+        b.step("")  # Or the value that it had in between would be in no state.
+    b.variables[GHOSTS, ghosts[0]] = NULL
     if b.constructions or b.world.ghost_matters(ghosts[0]):
         with b.observing("a ghost assignment"):
             translate()

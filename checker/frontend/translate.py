@@ -13,7 +13,7 @@ from poolcheck.frontend.attributes import call_method
 from poolcheck.frontend.builder import Builder, Label
 from poolcheck.frontend.heap import Heap
 from poolcheck.frontend.probes import check_property
-from poolcheck.frontend.source import find_source
+from poolcheck.frontend.source import position_of
 from poolcheck.frontend.values import DeadEnd, Refusal, Value, narrowed
 from poolcheck.frontend.world import Watch, World, class_member
 from poolcheck.ir import ops
@@ -70,8 +70,11 @@ def translate(
     problems: dict[Hashable, list[Problem]] = {}
     with _room_to_recurse():
         while world.stale:
-            # Threads first, and those not yet seen before the others: they bring the new facts.
-            key = min(world.stale, key=lambda it: (it in routines, isinstance(it, Property)))
+            # New properties bring watches, and threads bring facts about fields: those go first.
+            key = min(
+                world.stale,
+                key=lambda it: (it in routines, isinstance(it, Property) == (it in routines)),
+            )
             del world.stale[key]
             routines[key], problems[key] = _translate_routine(world, key)
     if found := {each: None for group in problems.values() for each in group}:
@@ -108,7 +111,7 @@ def _translate_routine(world: World, key: Hashable) -> tuple[Routine, list[Probl
             if isinstance(key, Kind):
                 _thread(b, key, routine)
             elif isinstance(key, Property):
-                b.position = _position_of(key.function)
+                b.position = position_of(key.function) or NOWHERE
                 check_property(b, key, {})
     except Refusal as refusal:
         b.complain(refusal)
@@ -116,11 +119,6 @@ def _translate_routine(world: World, key: Hashable) -> tuple[Routine, list[Probl
         repair = "Every call is copied into its caller: call large methods from fewer places."
         raise ModelError(Problem(b.position, "the model's code is too large", repair)) from None
     return routine, b.problems
-
-
-def _position_of(function: object) -> Position:
-    source = find_source(function) if isinstance(function, FunctionType) else None
-    return source.position(source.tree) if source else NOWHERE
 
 
 def _thread(b: Builder, kind: Kind, routine: Routine) -> None:
@@ -131,7 +129,7 @@ def _thread(b: Builder, kind: Kind, routine: Routine) -> None:
     body = class_member(b.heap.classes[kind], "run")
     if marked(body, "primitive") and (target := b.world.attribute(kind, "_target")):
         body = getattr(target.example, "function", getattr(target.example, "value", None))
-    b.position = _position_of(body)
+    b.position = position_of(body) or NOWHERE
     b.step("")
     with b.scope(lambda way: isinstance(way, type)) as exits:
         call_method(b, b.thread, "_main")
@@ -139,6 +137,6 @@ def _thread(b: Builder, kind: Kind, routine: Routine) -> None:
         assert isinstance(exception, type)
         with suppress(DeadEnd):
             b.arrive(label)
-            b.remark(f"ends with {exception.__name__}")
+            b.remark("the thread ends")
             if not issubclass(exception, (ExpectedError, AssertionError)):
                 b.emit(ops.Hit(NO_UNCAUGHT))

@@ -11,6 +11,7 @@ import inspect
 from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from types import FunctionType, MemberDescriptorType
 from typing import Any, Literal
 
@@ -28,7 +29,7 @@ from poolcheck.frontend.values import (
 )
 from poolcheck.ir.ops import Const
 from poolcheck.ir.types import INT, Field, Kind, Ref, Type
-from poolcheck.language.containers import List, Set
+from poolcheck.language.containers import Sequence, Set
 from poolcheck.language.core import marked
 from poolcheck.language.properties import Property
 
@@ -75,6 +76,17 @@ def class_member(cls: type, name: str) -> Any:
     return next((vars(base)[name] for base in cls.__mro__ if name in vars(base)), MISSING)
 
 
+@lru_cache(maxsize=4096)
+def names_of(function: FunctionType, cls: type) -> frozenset[str]:
+    """The names under which a class or its bases hold the function."""
+    return frozenset(
+        name
+        for base in cls.__mro__
+        for name, member in vars(base).items()
+        if getattr(member, "__func__", member) is function
+    )
+
+
 class World:
     def __init__(self, heap: Heap, *, keep_ghosts: bool) -> None:
         self.heap = heap
@@ -110,15 +122,14 @@ class World:
             self.changed_lists.add(kind)
             self.revise((kind, "changes"))
 
-    def watch(self, watch: Watch, name: str = "") -> None:
-        name = name or watch.function.__name__
-        if watch not in self._watches[name]:
-            self._watches[name][watch] = None
-            self.revise(("watch", name))
+    def watch(self, watch: Watch, group: str = "") -> None:
+        if watch not in self._watches[group]:
+            self._watches[group][watch] = None
+            self.revise(("watch", group))
 
-    def watches(self, name: str) -> list[Watch]:
-        self.rely(("watch", name))
-        return list(self._watches.get(name, ()))
+    def watches(self, group: str = "") -> list[Watch]:
+        self.rely(("watch", group))
+        return list(self._watches[group])
 
     def is_ghost(self, name: str) -> bool:
         """Going by name, as the value is evaluated before it is known whose field gets it."""
@@ -250,7 +261,7 @@ class World:
 
     def _initial(self, thing: Any, kind: Kind, name: str) -> Value | None:
         cls = self.heap.classes[kind]
-        if cls is List:
+        if issubclass(cls, Sequence):
             return Const(len(thing), INT) if name == "_length" else None
         if cls is Set:
             return (

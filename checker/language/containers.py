@@ -28,7 +28,7 @@ def any_member(members: frozenset[Any], /) -> Any:
 
 
 @primitive
-class List:
+class Sequence:
     _length: int = 0
 
     @atomic
@@ -37,8 +37,10 @@ class List:
         self._length += 1
 
     @atomic
-    def appendleft(self, item: object) -> None:
-        self.insert(0, item)
+    def extend(self, items: Any) -> None:
+        assert items is not self, "a list cannot be extended by itself"
+        for item in items:
+            self.append(item)
 
     @atomic
     def insert(self, index: int, item: object) -> None:
@@ -50,7 +52,7 @@ class List:
         self._length += 1
 
     @atomic
-    def pop(self, index: int = -1) -> Any:
+    def _pop(self, index: int) -> Any:
         place = self._place(index)
         item = cell(self, place)
         last = self._length - 1
@@ -62,10 +64,6 @@ class List:
         return item
 
     @atomic
-    def popleft(self) -> Any:
-        return self.pop(0)
-
-    @atomic
     def index(self, item: object) -> int:
         place = self._find(item)
         if place < 0:
@@ -74,12 +72,12 @@ class List:
 
     @atomic
     def remove(self, item: object) -> None:
-        self.pop(self.index(item))
+        self._pop(self.index(item))
 
     @atomic
     def clear(self) -> None:
         while self._length > 0:
-            self.pop()
+            self._pop(-1)
 
     @atomic
     def __len__(self) -> int:
@@ -116,6 +114,28 @@ class List:
                 return place
             place += 1
         return -1
+
+
+@primitive
+class List(Sequence):
+    @atomic
+    def pop(self, index: int = -1) -> Any:
+        return self._pop(index)
+
+
+@primitive
+class Deque(Sequence):
+    @atomic
+    def appendleft(self, item: object) -> None:
+        self.insert(0, item)
+
+    @atomic
+    def pop(self) -> Any:
+        return self._pop(-1)
+
+    @atomic
+    def popleft(self) -> Any:
+        return self._pop(0)
 
 
 @primitive
@@ -161,6 +181,6 @@ class Set:
         return self._members
 
     @atomic
-    def _still_has_size(self, size: int) -> None:
-        if len(self) != size:
-            raise RuntimeError("the set changed size while it was being walked")
+    def _unchanged(self, members: frozenset[Any]) -> None:
+        if self._members != members:
+            raise RuntimeError("the set changed while it was being walked")

@@ -6,11 +6,15 @@ Python: in `setup` and in `outcome`.
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from contextvars import ContextVar
 from types import FunctionType
 from typing import Annotated, Any, NoReturn, TypeAlias, TypeVar, overload
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
+
+started_in_setup: ContextVar[list[Any]] = ContextVar("started_in_setup")
+"""The threads that have been started, while a model is being set up."""
 
 GHOST = "poolcheck.ghost"
 

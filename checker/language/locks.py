@@ -90,6 +90,12 @@ class Condition:
         self._spurious = spurious
         self._waiting: set[Thread] = set()
 
+    def __enter__(self) -> None:
+        self._lock.acquire()
+
+    def __exit__(self, *exception: object) -> None:
+        self._lock.release()
+
     def wait(self, *, timed: bool = False) -> bool:
         """Release the lock, sleep, and take it again. False if a timed wait expired."""
         with atomic():
@@ -107,12 +113,12 @@ class Condition:
         if self._waiting:
             remark("wakes {}", self._waiting.pop())
         else:
-            remark("nobody is waiting", notable=True)
+            remark("nobody is waiting")
 
     @atomic
     def notify_all(self) -> None:
         if not self._waiting:
-            remark("nobody is waiting", notable=True)
+            remark("nobody is waiting")
         self._waiting.clear()
 
     @atomic

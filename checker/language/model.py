@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Any, ClassVar, TypeVar, cast
 
+from poolcheck.language.core import mark
+from poolcheck.language.properties import declared
+
 T = TypeVar("T")
+
+NAMESPACE = "__poolcheck_namespace__"
+"""The name under which a model class keeps the globals of the module that defined it."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +59,13 @@ class Model:
         """An abstract model is scaffolding for others, and is never reported on by itself."""
         super().__init_subclass__()
         cls.abstract = abstract
+        if isinstance(cls.waived, str):
+            cls.waived = (cls.waived,)
+        setattr(cls, NAMESPACE, getattr(sys.modules.get(cls.__module__), "__dict__", {}))
+        for base in cls.__mro__:
+            for member in vars(base).values():
+                if declared(member):
+                    mark(member, "adopted")
 
     def setup(self) -> None:
         """Create the objects and start the threads. This is ordinary Python, and runs once.

@@ -1,16 +1,19 @@
 """Declaring properties, and the facts about a run that they can ask for."""
 
+import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import FunctionType
 from typing import Any, Literal, TypeAlias, TypeVar, overload
 
-from poolcheck.language.core import only_in_threads
+from poolcheck.language.core import only_in_threads, started_in_setup
 
 Method: TypeAlias = Callable[..., Any]
 P = TypeVar("P", bound=Callable[..., bool])
 
 _DECLARATION = "__poolcheck_property__"
+DECLARED_HERE = "__poolcheck_properties__"
+"""The name under which a module lists every property that was declared in it."""
 
 
 @dataclass(frozen=True)
@@ -23,11 +26,20 @@ class Property:
     default: bool = True
     before: Method | None = None
     after: Method | None = None
+    run: object = field(default=None, compare=False)
+    """Tells apart the times that its module was run."""
 
 
 def declared(function: object) -> Property | None:
     found = vars(function).get(_DECLARATION) if isinstance(function, FunctionType) else None
     return found if isinstance(found, Property) else None
+
+
+def _module_run() -> object:
+    frame = sys._getframe()
+    while frame.f_back and frame.f_code.co_name != "<module>":
+        frame = frame.f_back
+    return frame.f_code
 
 
 @dataclass(frozen=True)
@@ -57,9 +69,14 @@ class _Declarer:
         def declare(function: P) -> P:
             if not isinstance(function, FunctionType) or declared(function):
                 raise TypeError(f"put @{self.form} on a plain function that is no property yet")
+            if function.__name__ == "<lambda>" or started_in_setup.get(None) is not None:
+                raise TypeError("declare a property with `def`, in the model or its module")
             name = function.__name__.replace("_", "-")
             meaning = " ".join((function.__doc__ or "").split("\n\n")[0].split())
-            found = Property(name, self.form, function, meaning, default, before, after)
+            found = Property(
+                name, self.form, function, meaning, default, before, after, _module_run()
+            )
+            function.__globals__.setdefault(DECLARED_HERE, []).append(found)
             setattr(function, _DECLARATION, found)
             return function
 

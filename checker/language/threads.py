@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextvars import ContextVar
 from typing import Any, TypeVarTuple
 
 from poolcheck.language.core import (
@@ -14,12 +13,11 @@ from poolcheck.language.core import (
     only_in_threads,
     primitive,
     remark,
+    started_in_setup,
 )
 from poolcheck.language.properties import finished
 
 Arguments = TypeVarTuple("Arguments")
-
-started_in_setup: ContextVar[list[Thread]] = ContextVar("started_in_setup")
 
 
 def current_thread() -> Thread:

@@ -107,6 +107,10 @@ class Frame:
     FIRST_HITS: int
     ENDS: int
     END_COUNT: int
+    ONE_WAY: int
+    """One of the current state's moves can never be made again."""
+    TRAPS: int
+    TRAP_COUNT: int
     SOUGHT: int
     FOUND: int
     # Random walks.
@@ -137,6 +141,7 @@ class Step:
     THREATENS: int
     STICKY: int
     MAY_REST: int
+    ONE_WAY: int
     SIZE: int
 
 

@@ -11,6 +11,7 @@ from poolcheck.native.executable import Compiler
 from poolcheck.native.layout import Chunk, Codec, Layout, Variable
 from poolcheck.native.memory import Tables
 from poolcheck.passes.independence import Interference
+from poolcheck.passes.one_way import one_way_steps
 from poolcheck.passes.symmetry import Bundle, Group
 
 Row = dict[int, int]
@@ -22,6 +23,7 @@ def thread_rows(
     rows = []
     for kind, routine in layout.program.threads.items():
         steps: list[Row] = [{}]
+        one_way = set() if kind.dynamic else one_way_steps(routine, compiler.footprints)
         for step in routine.steps:
             touches, threatens, sticky = interference.get(step, (0, 0, True))
             may_rest = routine.daemon and not compiler.footprints.steps[step].waits_for_lock
@@ -31,6 +33,7 @@ def thread_rows(
                     abi.Step.THREATENS: threatens,
                     abi.Step.STICKY: sticky,
                     abi.Step.MAY_REST: may_rest,
+                    abi.Step.ONE_WAY: step in one_way,
                 }
             )
         counter, table = layout.threads[kind].counter, tables.rows(abi.Step.SIZE, steps)

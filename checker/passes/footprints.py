@@ -33,6 +33,7 @@ class Footprint:
     following: list[ops.Step] = field(default_factory=list)
     starts: list[Kind] = field(default_factory=list)
     may_block: bool = False
+    spurious: bool = False
     waits_for_lock: bool = False
     acquires: bool = False
     releases: bool = False
@@ -142,7 +143,7 @@ def _footprint(
             elif isinstance(op, ops.Start):
                 footprint.starts += op.thread.type.kinds
             elif isinstance(op, ops.Spurious):
-                footprint.may_block = True
+                footprint.may_block = footprint.spurious = True
         if isinstance(block.end, ops.Blocked):
             footprint.may_block = True
             footprint.waits_for_lock |= block.end.on_lock

@@ -8,7 +8,7 @@ from textwrap import TextWrapper, fill
 from poolcheck.trace.record import Trace, TraceStep
 
 WIDTH = 100
-_ACTION, _LOCKS, _SOURCE = 38, 9, 39
+_ACTION, _LOCKS, _SOURCE = 37, 9, 38
 
 
 def paragraph(text: str, first: str = "", rest: str | None = None) -> str:

@@ -15,7 +15,9 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 
 from poolcheck.errors import INTERRUPTED
+from poolcheck.interpreter.machine import Machine
 from poolcheck.interpreter.state import State
+from poolcheck.interpreter.traps import Traps
 from poolcheck.native.abi import MAX_MOVES, Frame
 from poolcheck.native.executable import Executable
 from poolcheck.native.packing import unpack
@@ -63,31 +65,45 @@ class ExhaustiveSearch:
         self, *, enough: Collection[str] = (), ends: bool = False, progress: Progress | None = None
     ) -> Findings:
         """Search to the end, or until all the properties in `enough` are hit."""
-        if ends:
-            for job in self.jobs:
+        program = self.jobs[0].executable.layout.program
+        for job in self.jobs:
+            if ends:
                 job.collect_ends()
+            if any(goal.moment == "end" for goal in program.goals):
+                job.collect_traps()
+        findings = Findings(ends=self._end_states)
         try:
             with ThreadPoolExecutor(len(self.jobs)) as threads:
-                limit = self._search(threads, enough, progress)
+                findings.limit = self._search(threads, enough, progress) or exceeded_bounds(
+                    self.jobs
+                )
+            if findings.limit is None:
+                self._judge_traps(Traps(Machine(program), self.limits.enforce), findings)
         except LimitReached as reached:
-            limit = str(reached)
+            findings.limit = str(reached)
         except KeyboardInterrupt:
-            self.limits.cancelled = True
-            limit = INTERRUPTED
-        for shard in self.shards:
+            self.limits.cancelled, findings.limit = True, INTERRUPTED
+        for number, (job, shard) in enumerate(zip(self.jobs, self.shards, strict=True)):
             shard.drop_index()
-        return Findings(
-            states=sum(map(len, self.shards)),
-            transitions=sum(job.frame[Frame.TRANSITIONS] for job in self.jobs),
-            limit=limit or exceeded_bounds(self.jobs),
-            hits={
-                name: partial(self._path, number, index)
-                for number, job in enumerate(self.jobs)
-                for name, index in job.hits().items()
-            },
-            covered={site for job in self.jobs for site in job.covered()},
-            ends=self._end_states,
-        )
+            findings.states += len(shard)
+            findings.transitions += job.frame[Frame.TRANSITIONS]
+            findings.covered |= job.covered()
+            findings.hits |= {
+                name: partial(self._path, number, at) for name, at in job.hits().items()
+            }
+            findings.trapped -= set(job.hits())
+        return findings
+
+    def _judge_traps(self, traps: Traps, findings: Findings) -> None:
+        layout = self.jobs[0].executable.layout
+        for number, job in enumerate(self.jobs):
+            for index in job.traps:
+                if trap := traps.judge(unpack(layout, self.shards[number][index])):
+                    for name in trap.violated - findings.trapped:
+                        findings.hits[name] = partial(self._path, number, index)
+                    findings.trapped |= trap.violated
+                    findings.unsettled |= trap.unsettled
+                    findings.covered |= trap.covered
 
     def _search(
         self, threads: ThreadPoolExecutor, enough: Collection[str], progress: Progress | None

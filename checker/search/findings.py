@@ -34,6 +34,10 @@ class Findings:
     limit: str | None = None
     """Why the search is incomplete, if it is."""
     hits: dict[str, Callable[[], Path]] = field(default_factory=dict)
+    trapped: set[str] = field(default_factory=set)
+    """The hits that are in runs which cannot end."""
+    unsettled: set[str] = field(default_factory=set)
+    """End properties that keep changing in runs which cannot end."""
     covered: set[Position | str] = field(default_factory=set)
     ends: Callable[[], list[State]] = list
 

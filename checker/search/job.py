@@ -56,6 +56,7 @@ class Job:
         self.exceeded: dict[Bound, int] = {}
         """The bounds that were reached and cannot be widened."""
         self.ends: list[int] = []
+        self.traps: list[int] = []
         self._slice = 16
         self._record = record = 8 * (self.words + 1)
         self._tables = tables = Tables()
@@ -64,6 +65,7 @@ class Job:
         self._moves = Buffer(record * MAX_MOVES)
         self._spare = Buffer(record)
         self._ends = Buffer(8 * MAX_SLICE)
+        self._traps = Buffer(8 * MAX_SLICE)
         self._coverage = Buffer(len(executable.module.sites) + 1)
         self._outboxes = [Buffer(record * (outbox_records + MAX_MOVES)) for _ in range(shards)]
         movers = compiler.movers if reductions.merging else None
@@ -112,6 +114,9 @@ class Job:
     def collect_ends(self) -> None:
         self.frame[Frame.ENDS] = self._ends.address
 
+    def collect_traps(self) -> None:
+        self.frame[Frame.TRAPS] = self._traps.address
+
     def in_slices(self, run: Callable[[int, int], int], start: int, end: int) -> Iterator[int]:
         """Call the kernel on a range, a little at a time, and yield each position reached."""
         while start < end:
@@ -134,7 +139,8 @@ class Job:
 
         for reached in self.in_slices(run, start, end):
             self.ends += self._ends.words[: frame[Frame.END_COUNT]]
-            frame[Frame.END_COUNT] = 0
+            self.traps += self._traps.words[: frame[Frame.TRAP_COUNT]]
+            frame[Frame.END_COUNT] = frame[Frame.TRAP_COUNT] = 0
             if frame[Frame.OUTBOX_FULL] or frame[Frame.FOUND] >= 0:
                 return reached
         return end
@@ -156,12 +162,14 @@ class Job:
         """The first of these states that has the given one as a successor."""
         frame = self.frame
         self._spare.put(0, 8 * self.words, state)
-        kept = {column: frame[column] for column in (Frame.ENDS, Frame.SEEN, Frame.TRANSITIONS)}
-        frame[Frame.SOUGHT], frame[Frame.ENDS], frame[Frame.SEEN] = self._spare.address, 0, -1
+        during = {Frame.SOUGHT: self._spare.address, Frame.ENDS: 0, Frame.TRAPS: 0, Frame.SEEN: -1}
+        kept = {column: frame[column] for column in (*during, Frame.TRANSITIONS)}
+        for column, value in during.items():
+            frame[column] = value
         try:
             self.expand(shard, start, end)
         finally:
-            for column, value in (kept | {Frame.SOUGHT: 0}).items():
+            for column, value in kept.items():
                 frame[column] = value
         return frame[Frame.FOUND] if frame[Frame.FOUND] >= 0 else None
 

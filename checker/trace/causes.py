@@ -17,6 +17,7 @@ _PAST = {
     "chooses": "chose",
     "enters": "entered",
     "leaves": "left",
+    "ghost": "set ghost",
 }
 
 
@@ -29,6 +30,7 @@ class Effects:
     writes: dict[Location, str] = field(default_factory=dict)
     direct: bool = False
     """It touches a field itself, rather than through a primitive."""
+    ghosts: dict[Location, str] = field(default_factory=dict)
     notable: bool = False
     probe: bool = False
     """It only enters or leaves a call that some property watches."""

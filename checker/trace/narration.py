@@ -31,9 +31,7 @@ def narrate(move: Move, names: Names) -> str:
                 f"reads {names.field(owner, op.field)} = {names.value(event.result, op.field.type)}"
             )
         elif isinstance(op, ops.Store) and not op.hidden:
-            assert isinstance(owner, Ref)
-            old, new = (names.value(it, op.field.type) for it in (event.result, event.values[1]))
-            parts.append(f"sets {names.field(owner, op.field)}: {old} -> {new}")
+            parts.append(f"sets {written(event, names)}")
         elif isinstance(op, ops.New) and not op.kind.primitive and isinstance(event.result, Ref):
             parts.append(f"creates {names.of(event.result)}")
         elif isinstance(op, ops.Note) and op.role == "call":
@@ -48,6 +46,13 @@ def narrate(move: Move, names: Names) -> str:
         elif isinstance(op, ops.Note) and op.role == "remark":
             parts.append(_fill(op.text, values))
     return "; ".join(parts)
+
+
+def written(event: Event, names: Names) -> str:
+    op, owner = event.op, event.values[0]
+    assert isinstance(op, ops.Store) and isinstance(owner, Ref)
+    old, new = (names.value(it, op.field.type) for it in (event.result, event.values[1]))
+    return f"{names.field(owner, op.field)}: {old} -> {new}"
 
 
 def shown_values(event: Event, names: Names) -> list[str]:

@@ -6,14 +6,17 @@ from collections.abc import Callable, Iterator
 from poolcheck.errors import PoolcheckError
 from poolcheck.interpreter.machine import Event, Machine, Move
 from poolcheck.interpreter.state import Location, State
+from poolcheck.interpreter.traps import Trap, Traps
 from poolcheck.ir import ops
 from poolcheck.ir.program import Program
 from poolcheck.ir.types import Ref
 from poolcheck.language.properties import Property
 from poolcheck.trace.causes import Effects, causal_sentence, stale_reads
 from poolcheck.trace.names import Names
-from poolcheck.trace.narration import narrate, shown_values
+from poolcheck.trace.narration import narrate, shown_values, written
 from poolcheck.trace.record import Trace, TraceStep, Turn
+
+_NO_END = " From here on some threads run for ever, and nothing that they do mends it."
 
 
 class Diverged(PoolcheckError):
@@ -33,6 +36,7 @@ class Replay:
         self._preemptions = 0
         self._preempted = False
         self._last: Move | None = None
+        self._trap: Trap | None = None
 
     def trace(self, schedule: list[Turn], about: Property, *, minimal: bool) -> Trace:
         for place, turn in enumerate(schedule):
@@ -47,7 +51,8 @@ class Replay:
             property=about.name,
             meaning=about.meaning,
             violation=about.form != "sometimes",
-            cause=causal_sentence(self._run, stale, set(examined)),
+            cause=causal_sentence(self._run, stale, set(examined))
+            + (_NO_END if self._trap else ""),
             steps=[each.step for each in self._run],
             values=list(dict.fromkeys(self._values(evidence, examined))),
             threads=self._standing(),
@@ -93,22 +98,36 @@ class Replay:
                 if subject.kind in self.program.threads:
                     started = isinstance(event.op, ops.Start)
                     self._threads[self.names.of(subject)] = "finished" if started else "not started"
-        if not action:
+        ghosts = {
+            _location(it): f"ghost {written(it, self.names)}"
+            for it in move.events
+            if isinstance(it.op, ops.Store) and it.op.field.ghost and not it.op.constructing
+        }
+        if not action and not ghosts:
             return
         file, line, function, text = step.position
         locks = sorted(before | +holds)
         shown = TraceStep(len(self._run) + 1, thread, action, file, line, function, text, locks)
         shown.preempts, self._preempted = self._preempted, False
         self._run.append(self._effects(shown, move))
-        self._run[-1].probe = action.startswith(("enters ", "leaves ")) and ";" not in action
+        self._run[-1].ghosts = ghosts
+        self._run[-1].probe = not action or (
+            action.startswith(("enters ", "leaves ")) and ";" not in action
+        )
 
     def _hide_probes(self, examined: list[Location]) -> None:
-        """Entering and leaving calls are shown only where the property asked about them."""
+        """Ghost writes, and entering and leaving calls, are shown if the property read them."""
         shown: list[Effects] = []
         preempts = False
         for each in self._run:
             preempts |= each.step.preempts
-            if not each.probe or each is self._run[-1] or not set(each.writes).isdisjoint(examined):
+            read = [text for location, text in each.ghosts.items() if location in examined]
+            each.step.action = "; ".join(filter(None, [each.step.action, *read]))
+            if (
+                not each.probe
+                or (each is self._run[-1] and each.step.action)
+                or not set(each.writes).isdisjoint(examined)
+            ):
                 shown.append(each)
                 each.step.number, each.step.preempts, preempts = len(shown), preempts, False
         self._run = shown
@@ -130,11 +149,11 @@ class Replay:
         """The events that led to the verdict, in the last step or in the last state."""
         goal = next(goal for goal in self.program.goals if goal.name == name)
         move = self._last if goal.moment == "step" else self.machine.evaluate(goal, self.state)
-        if (
-            not move
-            or name not in move.hits
-            or (goal.moment == "end" and not self.machine.is_end(self.state))
-        ):
+        real = move is not None and name in move.hits
+        if goal.moment == "end" and not self.machine.is_end(self.state):
+            self._trap = Traps(self.machine).judge(self.state)
+            real = self._trap is not None and name in self._trap.violated
+        if not move or not real:
             raise Diverged(f"all {len(self._run)} steps were taken, but they no longer show {name}")
         events = move.events
         end = next(
@@ -175,6 +194,7 @@ class Replay:
         standing = dict(self._threads)
         for thread, (step, _) in self.state.threads.items():
             verb = "can go on" if self.machine.can_move(self.state, thread) else "waits"
+            verb += " for ever" if self._trap and thread in self._trap.stuck else ""
             _, line, function, text = step.position
             standing[self.names.of(thread)] = f"{verb} at line {line} of {function}: {text}"
         for name in standing:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from poolcheck.interpreter.machine import Machine, Move
 from poolcheck.interpreter.state import State
+from poolcheck.ir import ops
 from poolcheck.ir.types import Ref
 from poolcheck.native.packing import pack, unpack
 from poolcheck.passes.movers import MAX_MERGED
@@ -25,12 +26,24 @@ def schedule_of(path: Path, goal: str) -> list[Turn]:
     depth = MAX_MERGED if job.merges else 1
     names.follow(job.normalize(first_state(job.executable))[1])
     turns: list[Turn] = []
+    # A thread's first step usually does nothing. Out of turn, it would count as a preemption.
+    postponed: list[str] = []
+    seen: set[str] = set()
 
     def add(moves: list[Move]) -> None:
         for move in moves:
             assert move.thread is not None
             names.note_creations(move)
-            turns.append((names.of(move.thread), names.choices(move)))
+            name = names.of(move.thread)
+            idle = name not in seen and move.thread in move.state.threads and _does_nothing(move)
+            seen.add(name)
+            if idle and job.words == layout.words:
+                postponed.append(name)
+                continue
+            if name in postponed:
+                postponed.remove(name)
+                turns.append((name, []))
+            turns.append((name, names.choices(move)))
 
     for before, after in zip(path.states, path.states[1:], strict=False):
         for moves in _runs(machine, unpack(layout, before), depth):
@@ -48,12 +61,20 @@ def schedule_of(path: Path, goal: str) -> list[Turn]:
         else:
             raise AssertionError("the interpreter cannot take a step that the native code took")
 
-    if next(each for each in layout.program.goals if each.name == goal).moment == "step":
-        state = unpack(layout, path.states[-1])
+    moment = next(each.moment for each in layout.program.goals if each.name == goal)
+    state = unpack(layout, path.states[-1])
+    if moment == "end":
+        turns += [(name, []) for name in postponed]
+    elif moment == "step":
         last_mover = (path.states[-1] >> 64 * layout.words) - 1
         hitting = (moves for moves in _runs(machine, state, depth) if goal in moves[-1].hits)
         add(min(hitting, key=lambda it: (_number(path, it[0].thread) != last_mover, len(it))))
     return _in_order_of_appearance(turns, job.executable.compiler.groups if job.groups else [])
+
+
+def _does_nothing(move: Move) -> bool:
+    acting = (ops.Load, ops.Store, ops.New, ops.Choose, ops.Hit)
+    return not any(isinstance(event.op, acting) for event in move.events)
 
 
 def _number(path: Path, thread: Ref | None) -> int:

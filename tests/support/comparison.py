@@ -42,6 +42,7 @@ def compare_reductions(source, most=MOST_STATES):
         groups = compiler.groups if reductions.symmetry else []
         assert set(found.hits) == expected.hits, reductions
         assert model.outcomes(found.ends(), groups) == outcomes, reductions
+        assert found.unsettled == expected.unsettled, reductions
         assert found.covered == expected.covered, reductions
         counts[reductions] = found.states
     if "self.trail =" in source:

@@ -98,6 +98,18 @@ THEMES = {
         "with self.lock:\n    with self.other:\n        self.a = 2",
         "with self.lock:\n    self.a = 1\nwith self.lock:\n    self.a = 0",
     ],
+    "private": [
+        "item.seen = 1\nitem.seen = 0",
+        "item.seen = 2\nitem.done = True\nitem.seen = 1",
+        "item.done = True\nitem.done = False",
+    ],
+    "aliases": [
+        "with self.lock:\n    self.kept = (self.kept + 1) % 3",
+        "with self.lock:\n    alias = self.lock if item.seen == 0 else self.other\n"
+        "    alias.release()\n    self.kept = (self.kept + 1) % 3\n    alias.acquire()",
+        "with self.locks[item.seen]:\n    self.kept = (self.kept + 1) % 3",
+        "self.locks[0].acquire()\nself.locks[item.seen].release()\nself.kept = (self.kept + 1) % 3",
+    ],
     "lock misuse": [
         "if self.lock.try_acquire():\n    self.kept = 2\n    self.lock.release()\n"
         "else:\n    self.b = 1",
@@ -105,8 +117,6 @@ THEMES = {
         SEEN.format("self.kept"),
         "self.lock.acquire()",
         "with (self.lock if self.a else self.other):\n    self.kept = (self.kept + 1) % 3",
-        "with self.lock:\n    alias = self.lock if self.a == 0 else self.other\n"
-        "    alias.release()\n    self.kept = (self.kept + 1) % 3\n    alias.acquire()",
         "with self.other:\n    self.kept = (self.kept + 1) % 3",
     ],
     "conditions": [
@@ -194,6 +204,7 @@ PLAIN = [
 PREDICATES = {
     "locks": ["self.kept == {n}", "self.lock.locked()", "not self.other.locked()"],
     "conditions": ["self.kept == {n}"],
+    "private": ["sum(item.seen for item in self.items) == {n} + 2"],
     "fields": ["in_flight(self.helper) == {n}", "finished(self.helper)"],
     "queues": ["len(self.queue) == {n}"],
     "objects": [
@@ -242,10 +253,16 @@ def properties(random, themes):
 
 def concurrent_program(random):
     themes = random.sample(sorted(THEMES), random.choice([1, 2, 2, 3]))
+    if random.random() < 0.12:
+        themes.append("asymmetry")
     if "lock misuse" in themes or random.random() < 0.2:
         themes.append("locks")
-    templates = [each for theme in themes for each in THEMES[theme]] + THEMES["fields"][:5]
+    templates = [each for theme in themes for each in THEMES[theme]]
+    if random.random() < 0.6:
+        templates += random.sample(THEMES["fields"], 3)
     copies = random.choice([[2], [2], [3], [1, 1], [1, 1], [1, 1], [2, 1], [1, 1, 1]])
+    if "asymmetry" in themes:
+        copies = random.choice([[2], [2], [3]])
     crowded = sum(copies) > 2 or "threads" in themes
     methods = []
     for role in range(len(copies)):
@@ -259,6 +276,7 @@ def concurrent_program(random):
     roles = [role for role, count in enumerate(copies) for _ in range(count)]
     setup = [
         f"self.changed = Condition(self.lock, spurious={random.random() < 0.3})",
+        "self.locks = Lock(), Lock()",
         f"self.queue = BlockingQueue({random.choice([0, 1, None])})",
         f"self.items = tuple(Item(key) for key in range({len(roles)}))",
         *random.sample(LOPSIDED_SETUP, int("asymmetry" in themes or random.random() < 0.1)),

@@ -3,8 +3,9 @@
 import tempfile
 from pathlib import Path
 
-from poolcheck.catalog import find_model, select_properties
+from poolcheck.catalog import find_model
 from poolcheck.scenario import Scenario
+from poolcheck.selection import select_properties
 
 
 def load(source):

@@ -4,6 +4,8 @@ import heapq
 import itertools
 from dataclasses import dataclass, field
 
+import networkx as nx
+
 from poolcheck.interpreter.machine import Machine
 from poolcheck.interpreter.state import State
 from poolcheck.ir import ops
@@ -18,14 +20,15 @@ class Exploration:
     states: list = field(default_factory=list)
     ends: list = field(default_factory=list)
     hits: set = field(default_factory=set)
+    unsettled: set = field(default_factory=set)
     covered: set = field(default_factory=set)
 
 
 def explore(program, most=100_000, *, keep_dead_locals=False):
     machine = Machine(program, keep_dead_locals=keep_dead_locals)
     found = Exploration([State.initial(program)])
-    seen = {found.states[0].key()}
-    for state in found.states:
+    seen, graph = {found.states[0].key(): 0}, nx.MultiDiGraph()
+    for number, state in enumerate(found.states):
         attempts = [it for thread in state.threads for it in machine.attempts(state, thread)]
         moves = [move for move in attempts if not move.blocked]
         ended = all(move.spurious for move in moves)
@@ -39,11 +42,30 @@ def explore(program, most=100_000, *, keep_dead_locals=False):
         for move in moves:
             successor = move.state.collected()
             if (key := successor.key()) not in seen:
-                seen.add(key)
+                seen[key] = len(seen)
                 found.states.append(successor)
+            if not move.spurious:
+                graph.add_edge(number, seen[key], thread=move.thread)
         if len(seen) > most:
             raise TooManyStates
+    for members in nx.attracting_components(graph):
+        if moving := {thread for *_, thread in graph.edges(members, data="thread")}:
+            judge_endless(machine, [found.states[n] for n in members], moving, found)
     return found
+
+
+def judge_endless(machine, states, moving, found):
+    if set(machine.stuck(states[0])) - moving:
+        found.hits.add("no-deadlock")
+    for goal in machine.program.goals:
+        if goal.moment == "end" and goal.routine:
+            checks = [machine.evaluate(goal, state) for state in states]
+            for run in checks:
+                found.covered.update(it.op.site for it in run.events if type(it.op) is ops.Cover)
+            if all(run.hits for run in checks):
+                found.hits.add(goal.name)
+            elif any(run.hits for run in checks):
+                found.unsettled.add(goal.name)
 
 
 def fewest_preemptions_and_steps(program, name):

@@ -1,6 +1,7 @@
 """Expands stored states, and posts each successor to the shard that owns its hash."""
 
 from poolcheck.native.abi import Frame, Mode, Outbox
+from poolcheck.native.kernel.circling import may_be_trapped
 from poolcheck.native.kernel.machine import Words, compiled, inlined, lowest_bit, row, words
 from poolcheck.native.kernel.storage import fetch, hash_of
 from poolcheck.native.kernel.successors import is_end, normalize, successors
@@ -27,6 +28,10 @@ def expand(address: int, shard: Words, start: int, end: int) -> int:
                     return index + 1
             else:
                 full |= post(frame, state)
+        if frame[Frame.TRAPS] and frame[Frame.REAL_MOVES] and not frame[Frame.ONE_WAY]:
+            if may_be_trapped(address, count):
+                words(frame[Frame.TRAPS])[frame[Frame.TRAP_COUNT]] = index
+                frame[Frame.TRAP_COUNT] += 1
         if full or frame[Frame.BOUND] or frame[Frame.FAULT]:
             frame[Frame.OUTBOX_FULL] = full
             return index + 1

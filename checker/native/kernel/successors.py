@@ -36,23 +36,25 @@ def _step(frame: Words, index: int) -> Words:
 @inlined
 def move(address: int, threads: int) -> int:
     """Write these threads' moves to the buffer; gives how many, and notes how many are real."""
-    frame, count, real = words(address), 0, 0
+    frame, count, real, one_way = words(address), 0, 0, 0
     size, last = frame[Frame.RECORD_BYTES], frame[Frame.MODEL_WORDS]
     while threads:
         thread = row(frame[Frame.THREADS], lowest_bit(threads), Thread.SIZE)
+        step = _step(frame, lowest_bit(threads))
         threads &= threads - 1
         out = frame[Frame.MOVES] + count * size
         added = call(
             thread[Thread.MOVES], frame[Frame.CURRENT], thread[Thread.NUMBER], out, address
         )
         count += added
+        one_way += added * step[Step.ONE_WAY]
         for index in range(added):
             real += words(out + index * size)[0] & SPURIOUS == 0
             if frame[Frame.WORDS] > last:
                 state = words(out + index * size + 8)
                 goes_on = bits_at(state, thread[Thread.OFFSET], thread[Thread.MASK]) != 0
                 state[last] = thread[Thread.NUMBER] + 1 if goes_on else 0
-    frame[Frame.REAL_MOVES] = real
+    frame[Frame.REAL_MOVES], frame[Frame.ONE_WAY] = real, one_way
     return count
 
 

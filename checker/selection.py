@@ -1,0 +1,138 @@
+"""Finds the properties that apply to a model. One that cannot be used is refused, never dropped."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from types import FunctionType, ModuleType
+from typing import Any
+
+from poolcheck.catalog import registered
+from poolcheck.errors import ModelError, Problem, UsageError
+from poolcheck.frontend.annotations import function_annotations
+from poolcheck.frontend.source import position_of
+from poolcheck.ir.program import ASSERTIONS, NO_DEADLOCK, NO_UNCAUGHT
+from poolcheck.language.core import mark, marked
+from poolcheck.language.model import NAMESPACE, Model
+from poolcheck.language.properties import DECLARED_HERE, Property, declared
+from poolcheck.scenario import unknown
+
+MAX_PROPERTIES = 60
+
+BUILT_IN = (
+    Property(ASSERTIONS, "always", meaning="No assert fails."),
+    Property(NO_UNCAUGHT, "always", meaning="No thread ends with an unexpected exception."),
+    Property(
+        NO_DEADLOCK,
+        "at_end",
+        meaning="No thread waits for ever, except a daemon, and that not for a lock.",
+    ),
+)
+
+
+def properties_of(model: type[Model]) -> dict[str, Property]:
+    """Of two with one name, the one nearer to the model wins, unless they are in one module."""
+    found: dict[str, Property] = {}
+
+    def add(member: object) -> None:
+        if not (new := declared(member)):
+            return
+        if new.function is not member:
+            raise _misdeclared(new, "is wrapped by another decorator")
+        old = found.get(new.name)
+        if old and old != new and old.function.__module__ == new.function.__module__:
+            if not (marked(old.function, "adopted") and marked(new.function, "adopted")):
+                raise _misdeclared(new, "has the same name as another")
+        found[new.name] = new
+
+    for namespace in _namespaces(model):
+        _refuse_strays(namespace)
+        for member in list(namespace.values()):
+            if (each := declared(member)) and issubclass(model, _subject(each)):
+                add(member)
+    for cls in reversed(model.__mro__):
+        for name, member in vars(cls).items():
+            add(member)
+            inherited = found.get(name.replace("_", "-"))
+            if inherited and not declared(member) and marked(inherited.function, "adopted"):
+                if not isinstance(member, FunctionType):
+                    raise _misdeclared(inherited, f"is overridden in {cls.__name__} by no method")
+                found[inherited.name] = replace(inherited, function=member)
+                mark(member, "adopted")
+        names = [each.name for member in vars(cls).values() if (each := declared(member))]
+        for name in names:
+            if names.count(name) > 1:
+                raise _misdeclared(found[name], "has the same name as another")
+    for each in BUILT_IN:
+        if each.name in found:
+            raise _misdeclared(found[each.name], "has the name of a built-in property")
+    return found | {each.name: each for each in BUILT_IN}
+
+
+def _namespaces(model: type[Model]) -> Iterator[Mapping[str, Any]]:
+    for load in registered("properties").values():
+        yield vars(load())
+    for cls in reversed(model.__mro__):
+        namespace = vars(cls).get(NAMESPACE, {})
+        imported = [vars(it) for it in list(namespace.values()) if isinstance(it, ModuleType)]
+        yield from (each for each in imported if DECLARED_HERE in each)
+        yield namespace
+
+
+def _refuse_strays(namespace: Mapping[str, Any]) -> None:
+    for each in namespace.get(DECLARED_HERE, ()):
+        function = each.function
+        local = function.__qualname__.endswith(f"<locals>.{function.__name__}")
+        if local or marked(function, "adopted") or any(it is function for it in namespace.values()):
+            continue
+        # Reloading a module, or running a notebook's cell again, replaces a property rightly.
+        if each.run is namespace[DECLARED_HERE][-1].run:
+            raise _misdeclared(each, "belongs to no model, or is hidden by something of its name")
+
+
+def _subject(of: Property) -> type[Model]:
+    code = of.function.__code__
+    first = code.co_varnames[0] if code.co_argcount else ""
+    subject = function_annotations(of.function).get(first)
+    if not (isinstance(subject, type) and issubclass(subject, Model)):
+        raise _misdeclared(of, "does not say which model it is about")
+    return subject
+
+
+def _misdeclared(which: Property, what: str) -> ModelError:
+    return ModelError(
+        Problem(
+            position_of(which.function),
+            f"property {which.function.__name__} {what}",
+            "Make it a plain method of the model, or a function whose first parameter is annotated "
+            "with the model's class; give it a name of its own and no other decorator.",
+        )
+    )
+
+
+def select_properties(
+    model: type[Model], wanted: Sequence[str | Callable[..., bool]], skipped: Sequence[str] = ()
+) -> list[Property]:
+    """Those that are wanted or, if none is, those that the model promises; less the skipped."""
+    known = properties_of(model)
+    chosen = []
+    for each in wanted:
+        if not isinstance(each, str) and not declared(each):
+            repair = "Put @always, @at_end or @sometimes on it."
+            raise UsageError(f"{each!r} is not a property\n  {repair}")
+        chosen.append(declared(each) or _named(known, str(each)))
+    waived = {_named(known, name).name for name in model.waived}
+    chosen = chosen or [it for it in known.values() if it.default and it.name not in waived]
+    left_out = {_named(known, name).name for name in skipped}
+    selected = [each for each in dict.fromkeys(chosen) if each.name not in left_out]
+    if len({each.name for each in selected}) < len(selected):
+        raise UsageError("two of the selected properties have the same name\n  Rename one.")
+    if not 0 < len(selected) <= MAX_PROPERTIES:
+        raise UsageError(
+            f"{len(selected)} properties are selected\n  Select 1 to {MAX_PROPERTIES}."
+        )
+    return selected
+
+
+def _named(known: dict[str, Property], name: str) -> Property:
+    if name.replace("_", "-") not in known:
+        raise unknown("property", name, list(known))
+    return known[name.replace("_", "-")]
