@@ -42,7 +42,7 @@ MISTAKES = {
     "belongs to no model": tiny("pass", before="class Helper:\n    @always\n    def p(self):  # here\n        return False"),
     "hidden by something of its name": tiny("pass", members="@always\ndef p(self):  # here\n    return False\n@always\ndef p(self):\n    return True"),
     "has the same name as another": tiny("pass", members="@always\ndef p(self):  # here\n    return True") + "@always\ndef p(model: Tiny):\n    return False",
-    "wrapped by another decorator": tiny("pass", members="@wrap\n@always\ndef p(self):  # here\n    return True", before="import functools\nwrap = lambda f: functools.wraps(f)(lambda self: False)"),
+    "no other decorator": tiny("pass", members="@wrap\n@always\ndef p(self):  # here\n    return True", before="import functools\nwrap = lambda f: functools.wraps(f)(lambda self: False)"),
     "a loop over a deque": tiny("for item in self.line:  # here\n    pass", setup="self.line = deque([1])", before="from collections import deque"),
     "List has no attribute `popleft`": tiny("self.line.popleft()  # here", setup="self.line = [1]"),
     "a constructor of its own": tiny("raise Loud  # here", before="class Loud(Exception):\n    def __init__(self): pass"),

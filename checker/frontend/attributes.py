@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cached_property, lru_cache
 from types import FunctionType, ModuleType
 
 from poolcheck.frontend.annotations import check_type, class_annotations
@@ -180,6 +180,7 @@ def _construction(b: Builder, owner: Operand, kind: Kind) -> Construction | None
     return None
 
 
+@lru_cache(maxsize=512)
 def _refuse_magic(cls: type) -> None:
     if marked(cls, "primitive"):
         return

@@ -86,6 +86,23 @@ class Scope:
     exits: dict[Way, Label] = field(default_factory=dict)
 
 
+class _Settings:
+    """Sets some of a builder's attributes for the length of a `with` block."""
+
+    __slots__ = ("_attributes", "_before")
+
+    def __init__(self, attributes: dict[str, Any], settings: dict[str, Any]) -> None:
+        self._attributes = attributes
+        self._before = {name: attributes[name] for name in settings}
+        attributes.update(settings)
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *exception: object) -> None:
+        self._attributes.update(self._before)
+
+
 class Builder(ABC):
     def __init__(self, world: World, position: Position) -> None:
         self.world = world
@@ -147,14 +164,8 @@ class Builder(ABC):
         if not self.frame.hidden:
             self.position = self.frame.source.position(node)
 
-    @contextmanager
-    def setting(self, **settings: Any) -> Iterator[None]:
-        before = {name: getattr(self, name) for name in settings}
-        vars(self).update(settings)
-        try:
-            yield
-        finally:
-            vars(self).update(before)
+    def setting(self, **settings: Any) -> _Settings:
+        return _Settings(vars(self), settings)
 
     def complain(self, refusal: Refusal) -> None:
         if refusal.cause:
@@ -238,10 +249,11 @@ class Builder(ABC):
         self.block = self.new_block()
         for block in blocks:
             block.end = ops.Jump(self.block)
-        self.variables = {
-            key: self._merge(blocks, [each.get(key, UNASSIGNED) for _, each, _ in arrivals])
-            for key in {key: None for _, each, _ in arrivals for key in each}
-        }
+        first, *others = (variables for _, variables, _ in arrivals)
+        self.variables = dict(first)
+        for key in {key: None for other in others for key in _differences(first, other)}:
+            found = [variables.get(key, UNASSIGNED) for _, variables, _ in arrivals]
+            self.variables[key] = self._merge(blocks, found)
         result = self._merge(blocks, [value for _, _, value in arrivals])
         if isinstance(result, Unusable):
             raise Refusal(f"the result {result.cause}", result.repair)
@@ -349,6 +361,11 @@ class Builder(ABC):
             for block, leaf in zip(blocks, column, strict=True):
                 block.instructions.append(ops.Move(shared, leaf))
         return with_leaves(values[0], iter(merged))
+
+
+def _differences(first: Variables, second: Variables) -> list[Key]:
+    changed = [key for key, value in second.items() if first.get(key) is not value]
+    return changed + [key for key in first if key not in second]
 
 
 def same_source(operands: Sequence[Operand]) -> bool:

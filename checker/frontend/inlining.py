@@ -1,6 +1,5 @@
 """Translates a call by translating the function's body in its place."""
 
-from contextlib import ExitStack
 from functools import lru_cache
 from inspect import Parameter, Signature, signature
 from types import FunctionType
@@ -38,14 +37,18 @@ def inline(
     if shown and label and instant and not b.constructions:
         b.emit(label)
 
-    with ExitStack() as stack:
-        locking = b.locking or marked(function, "locking")
-        stack.enter_context(b.setting(call_label=label, call_name=name, locking=locking))
-        stack.enter_context(
-            b.setting(position=b.position, frames=[*b.frames, frame], handling=None)
-        )
+    with b.setting(
+        call_label=label,
+        call_name=name,
+        locking=b.locking or marked(function, "locking"),
+        position=b.position,
+        frames=[*b.frames, frame],
+        handling=None,
+        instant=instant,
+    ):
         if is_atomic:
-            stack.enter_context(b.one_step(name))
+            b.step(name)
+            b.instant = True
         b.locate(frame.source.tree)
         result = _run_body(b, frame)
 

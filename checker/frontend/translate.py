@@ -70,11 +70,8 @@ def translate(
     problems: dict[Hashable, list[Problem]] = {}
     with _room_to_recurse():
         while world.stale:
-            # New properties bring watches, and threads bring facts about fields: those go first.
-            key = min(
-                world.stale,
-                key=lambda it: (it in routines, isinstance(it, Property) == (it in routines)),
-            )
+            # Properties are quick and bring watches; threads not yet seen bring the most facts.
+            key = min(world.stale, key=lambda it: (not isinstance(it, Property), it in routines))
             del world.stale[key]
             routines[key], problems[key] = _translate_routine(world, key)
     if found := {each: None for group in problems.values() for each in group}:

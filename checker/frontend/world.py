@@ -73,7 +73,10 @@ class Watch:
 
 
 def class_member(cls: type, name: str) -> Any:
-    return next((vars(base)[name] for base in cls.__mro__ if name in vars(base)), MISSING)
+    for base in cls.__mro__:
+        if name in base.__dict__:
+            return base.__dict__[name]
+    return MISSING
 
 
 @lru_cache(maxsize=4096)

@@ -43,7 +43,12 @@ class Routine:
     """The registers that a thread keeps while it stands at each step."""
     daemon: bool = False
 
+    @cached_property
     def blocks(self) -> list[Block]:
+        """Read it only once the graph has its final shape."""
+        return self.walk()
+
+    def walk(self) -> list[Block]:
         """Every reachable block, in reverse postorder."""
         seen, order = {self.entry}, []
         stack = [(self.entry, list(self.entry.successors()))]
@@ -59,12 +64,12 @@ class Routine:
 
     def instructions(self) -> Iterator[Instruction]:
         yield from self.prologue
-        for block in self.blocks():
+        for block in self.blocks:
             yield from block.instructions
 
     @cached_property
     def steps(self) -> list[Step]:
-        return [block.end for block in self.blocks() if isinstance(block.end, Step)]
+        return [block.end for block in self.blocks if isinstance(block.end, Step)]
 
 
 def blocks_of(step: Step) -> list[Block]:

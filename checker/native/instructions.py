@@ -35,7 +35,7 @@ class RoutineCode:
         self.routine = routine
         self.f = Function(header)
         self.state = "%state"
-        self.blocks = {block: f"b{n}" for n, block in enumerate(routine.blocks())}
+        self.blocks = {block: f"b{n}" for n, block in enumerate(routine.blocks)}
         self.values: dict[int, str] = {}
         self._recipes = {it.number: op for op in routine.prologue if (it := ops.destination(op))}
         assigned = Counter(

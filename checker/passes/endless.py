@@ -8,7 +8,7 @@ from poolcheck.ir.program import ENDLESS_STEP, Routine
 
 
 def refuse_endless_loops(routine: Routine) -> None:
-    blocks = routine.blocks()
+    blocks = routine.blocks
     if not any(isinstance(block.end, ops.Repeat) for block in blocks):
         return
     predecessors = defaultdict(list)

@@ -7,7 +7,7 @@ from poolcheck.ir.program import SELF, Routine
 
 
 def drop_dead_values(routine: Routine, *, is_thread: bool) -> None:
-    blocks = routine.blocks()[::-1]
+    blocks = routine.blocks[::-1]
     live_in: dict[ops.Block, int] = defaultdict(int)
 
     def live_out(block: ops.Block) -> int:

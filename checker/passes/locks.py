@@ -12,7 +12,7 @@ negative count for holds that are given up during a wait."""
 
 
 def locks_held(routine: Routine) -> dict[ops.Block, Holds]:
-    blocks = routine.blocks()
+    blocks = routine.blocks
     before: dict[ops.Block, Holds] = {routine.entry: {}}
     pending = {routine.entry}
     while pending:

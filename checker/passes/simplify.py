@@ -13,14 +13,14 @@ def simplify(routine: Routine) -> None:
 
 
 def _join_chains(routine: Routine) -> None:
-    blocks = routine.blocks()
+    blocks = routine.walk()
     for block in blocks:
         end = block.end
         if isinstance(end, ops.Branch):
             end.yes, end.no = _past_empty(end.yes), _past_empty(end.no)
         elif isinstance(end, ops.Jump):
             end.target = _past_empty(end.target)
-    blocks = routine.blocks()
+    blocks = routine.walk()
     entries = Counter(successor for block in blocks for successor in block.successors())
     absorbed = set()
     for block in blocks:
@@ -47,7 +47,7 @@ def _thread_jumps(routine: Routine) -> bool:
     This keeps apart the paths on which `if lock.try_acquire():` holds the lock and does not.
     """
     changed = False
-    for block in routine.blocks():
+    for block in routine.walk():
         if not isinstance(block.end, ops.Jump):
             continue
         fork = block.end.target

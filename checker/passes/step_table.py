@@ -95,7 +95,7 @@ def _deciding_registers(routine: Routine) -> set[int]:
     sink = -1
     flow: nx.DiGraph[int] = nx.DiGraph()
     flow.add_node(sink)
-    for block in routine.blocks():
+    for block in routine.blocks:
         for op in (*block.instructions, block.end):
             dest = getattr(op, "dest", None)
             if dest or isinstance(op, (ops.Branch, ops.Store)):

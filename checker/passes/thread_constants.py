@@ -13,7 +13,7 @@ def hoist_thread_constants(routine: Routine) -> None:
         declared = routine.registers[operand.number]
         return len(declared.kinds) == 1 and not declared.optional
 
-    for block in routine.blocks():
+    for block in routine.blocks:
         kept = []
         for op in block.instructions:
             if (isinstance(op, ops.Relative) and is_constant(op.source)) or (
