@@ -1,33 +1,78 @@
-"""A model checker for thread pools. These are all the public names."""
+"""A model checker for thread pools. These are all the public names.
 
-from poolcheck.api import check, replay, steps
-from poolcheck.errors import ModelError, PoolcheckError, UsageError
-from poolcheck.judging import Answer, Claim, Question, claims
-from poolcheck.language.core import (
-    ExpectedError,
-    Ghost,
-    Interrupted,
-    atomic,
-    choose,
-    maybe,
-    primitive,
-    remark,
-    spuriously,
+Each is imported when first used, since pytest imports this package for its plugin in every run.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from poolcheck.api import check, replay, steps
+    from poolcheck.errors import ModelError, PoolcheckError, UsageError
+    from poolcheck.judging import Answer, Claim, Question, claims
+    from poolcheck.language.core import (
+        ExpectedError,
+        Ghost,
+        Interrupted,
+        atomic,
+        choose,
+        maybe,
+        primitive,
+        remark,
+        spuriously,
+    )
+    from poolcheck.language.locks import Condition, Lock
+    from poolcheck.language.model import Model, expect, option
+    from poolcheck.language.properties import always, at_end, finished, in_flight, sometimes, taken
+    from poolcheck.language.queues import BlockingQueue, Channel, TransferQueue
+    from poolcheck.language.synchronizers import (
+        Atomic,
+        Cancelled,
+        Event,
+        Future,
+        Semaphore,
+        TimedOut,
+    )
+    from poolcheck.language.threads import Thread, current_thread, spawn, wait_until
+    from poolcheck.results import Result, Verdict
+    from poolcheck.trace.record import Trace
+else:
+
+    def __getattr__(name: str) -> object:
+        for home in _HOMES if name in __all__ else ():
+            if name in vars(module := import_module(f"poolcheck.{home}")):
+                return globals().setdefault(name, vars(module)[name])
+        raise AttributeError(f"module 'poolcheck' has no attribute '{name}'")
+
+    def __dir__() -> list[str]:
+        return __all__
+
+
+_HOMES = (
+    "language.core",
+    "language.model",
+    "language.properties",
+    "language.threads",
+    "language.locks",
+    "language.queues",
+    "language.synchronizers",
+    "errors",
+    "results",
+    "api",
+    "judging",
 )
-from poolcheck.language.locks import Condition, Lock
-from poolcheck.language.model import Model, option
-from poolcheck.language.properties import always, at_end, finished, in_flight, sometimes, taken
-from poolcheck.language.queues import BlockingQueue
-from poolcheck.language.threads import Thread, current_thread, spawn, wait_until
-from poolcheck.results import Result, Verdict
-from poolcheck.trace.record import Trace
 
 __all__ = [
     "Answer",
+    "Atomic",
     "BlockingQueue",
+    "Cancelled",
+    "Channel",
     "Claim",
     "Condition",
+    "Event",
     "ExpectedError",
+    "Future",
     "Ghost",
     "Interrupted",
     "Lock",
@@ -36,8 +81,11 @@ __all__ = [
     "PoolcheckError",
     "Question",
     "Result",
+    "Semaphore",
     "Thread",
+    "TimedOut",
     "Trace",
+    "TransferQueue",
     "UsageError",
     "Verdict",
     "always",
@@ -47,6 +95,7 @@ __all__ = [
     "choose",
     "claims",
     "current_thread",
+    "expect",
     "finished",
     "in_flight",
     "maybe",

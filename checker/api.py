@@ -47,17 +47,11 @@ def check(
     The scenario's options are given as further keywords, or in a mapping.
     """
     from poolcheck.checking import Check, Settings
-    from poolcheck.search.limits import available_cores, parse_size
+    from poolcheck.search.limits import parse_size
 
     for name, value in (("jobs", jobs), ("timeout", timeout), ("random", random), ("seed", seed)):
         if not isinstance(value, int | float | None):
             raise UsageError(f"{name} cannot be {value!r}\n  Give a number.")
-    if jobs is not None and not 1 <= jobs <= MAX_JOBS:
-        raise UsageError(f"--jobs {jobs} is out of range\n  Give a number from 1 to {MAX_JOBS}.")
-    if timeout is not None and not 0 < timeout < math.inf:
-        raise UsageError(
-            f"--timeout {timeout:g} is out of range\n  Give a number of seconds above 0."
-        )
     if random is not None and not 0 < random < 2**62:
         raise UsageError(f"--random {random} is out of range\n  Give the number of runs to try.")
     if random and outcomes:
@@ -66,9 +60,9 @@ def check(
     properties, skip = _several(properties), _several(skip)
     settings = Settings(
         reductions=ALL_REDUCTIONS if reduce else NO_REDUCTIONS,
-        jobs=jobs or min(available_cores(), _DEFAULT_JOBS),
+        jobs=checked_jobs(jobs),
         max_memory=parse_size(max_memory) if isinstance(max_memory, str) else max_memory,
-        timeout=timeout,
+        timeout=checked_timeout(timeout),
         outcomes=outcomes,
         traces=traces,
         random_runs=random,
@@ -77,6 +71,22 @@ def check(
     )
     selected = select_properties(scenario.model, properties, skip)
     return Check(scenario, selected, settings, tuple(it.replace("_", "-") for it in skip)).run()
+
+
+def checked_jobs(jobs: int | None) -> int:
+    from poolcheck.search.limits import available_cores
+
+    if jobs is not None and not 1 <= jobs <= MAX_JOBS:
+        raise UsageError(f"--jobs {jobs} is out of range\n  Give a number from 1 to {MAX_JOBS}.")
+    return jobs or min(available_cores(), _DEFAULT_JOBS)
+
+
+def checked_timeout(timeout: float | None) -> float | None:
+    if timeout is not None and not 0 < timeout < math.inf:
+        raise UsageError(
+            f"--timeout {timeout:g} is out of range\n  Give a number of seconds above 0."
+        )
+    return timeout
 
 
 def _scenario(model: str | type[Model] | Scenario, options: Mapping[str, Any]) -> Scenario:

@@ -38,21 +38,29 @@ def find_model(model: str | type[Model]) -> tuple[type[Model], str]:
         found = models[model]()
         assert isinstance(found, type) and issubclass(found, Model)
         return found, model
-    file, colon, name = model.rpartition(":")
-    if not (colon and name.isidentifier()):
-        file, name = model, ""
+    file, name = split_target(model)
     if not file.lower().endswith(".py") and not Path(file).is_file():
         raise unknown("model", model, [*sorted(models), "FILE.py", "FILE.py:Class"])
     return _model_in(load_file(Path(file)), name, file), model
 
 
-def _model_in(module: ModuleType, name: str, file: str) -> type[Model]:
-    models = {
-        key: value
-        for key, value in vars(module).items()
+def split_target(target: str) -> tuple[str, str]:
+    """The file, and the class if one is named."""
+    file, colon, name = target.rpartition(":")
+    return (file, name) if colon and name.isidentifier() else (target, "")
+
+
+def models_in(module: ModuleType, *, imported: bool = False) -> dict[str, type[Model]]:
+    return {
+        name: value
+        for name, value in vars(module).items()
         if isinstance(value, type) and issubclass(value, Model) and not value.abstract
+        if imported or value.__module__ == module.__name__
     }
-    own = [key for key, value in models.items() if value.__module__ == module.__name__]
+
+
+def _model_in(module: ModuleType, name: str, file: str) -> type[Model]:
+    models, own = models_in(module, imported=True), list(models_in(module))
     if name and name not in models:
         raise unknown(f"model class in {file}:", name, own)
     if not name and not own:

@@ -1,6 +1,7 @@
 """Runs one check from end to end: translate, compile, search, and explain what was found."""
 
 import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -8,6 +9,7 @@ from functools import partial
 from poolcheck.compiled import CompiledModel
 from poolcheck.errors import INTERRUPTED
 from poolcheck.frontend.coverage import unused_code
+from poolcheck.frontend.mutation import Mutation
 from poolcheck.ir.program import NO_DEADLOCK
 from poolcheck.language.properties import Property
 from poolcheck.native.executable import Compiler, Executable
@@ -39,6 +41,9 @@ class Settings:
     random_runs: int | None = None
     seed: int = 0
     progress: Progress | None = None
+    mutation: Mutation | None = None
+    compile: Callable[[Scenario, Sequence[Property]], CompiledModel] | None = None
+    """In place of translating afresh."""
 
 
 class Check:
@@ -66,8 +71,7 @@ class Check:
         )
         try:
             began = time.perf_counter()
-            keep_ghosts = settings.outcomes or not settings.reductions.ghosts
-            self.compiled = CompiledModel(scenario, self.selected, keep_ghosts=keep_ghosts)
+            self.compiled = self._compile()
             kernel()
             translated = time.perf_counter()
             self.limits = Limits(settings.max_memory, settings.timeout)
@@ -80,6 +84,15 @@ class Check:
         result.search_seconds = time.perf_counter() - translated - self.compiler.seconds
         self._conclude(result, findings)
         return result
+
+    def _compile(self) -> CompiledModel:
+        settings = self.settings
+        if settings.compile:
+            return settings.compile(self.scenario, self.selected)
+        keep_ghosts = settings.outcomes or not settings.reductions.ghosts
+        return CompiledModel(
+            self.scenario, self.selected, keep_ghosts=keep_ghosts, mutation=settings.mutation
+        )
 
     def _search(self, executable: Executable) -> Findings:
         settings = self.settings

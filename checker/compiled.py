@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 
+from poolcheck.frontend.mutation import Mutation
 from poolcheck.frontend.snapshot import showing
 from poolcheck.frontend.translate import translate
 from poolcheck.interpreter.state import State
@@ -16,12 +17,26 @@ from poolcheck.trace.replay import Replay
 
 class CompiledModel:
     def __init__(
-        self, scenario: Scenario, selected: Sequence[Property], *, keep_ghosts: bool = True
+        self,
+        scenario: Scenario,
+        selected: Sequence[Property],
+        *,
+        keep_ghosts: bool = True,
+        open_sizes: bool = False,
+        mutation: Mutation | None = None,
     ) -> None:
         self.scenario = scenario
         self.selected = selected
+        self._mutation = mutation
         self._model, threads = scenario.set_up()
-        self.translation = translate(self._model, threads, selected, keep_ghosts=keep_ghosts)
+        self.translation = translate(
+            self._model,
+            threads,
+            selected,
+            keep_ghosts=keep_ghosts,
+            open_sizes=open_sizes,
+            mutation=mutation,
+        )
         self.program = self.translation.program
         prepare(self.program)
 
@@ -51,7 +66,9 @@ class CompiledModel:
     def with_all_ghosts(self) -> "CompiledModel":
         """Ghost fields change no step, so a schedule fits the result too."""
         forgot = self.translation.world.forgot_ghosts
-        return CompiledModel(self.scenario, self.selected) if forgot else self
+        return (
+            CompiledModel(self.scenario, self.selected, mutation=self._mutation) if forgot else self
+        )
 
     def replay(self, schedule: list[Turn], about: Property, *, minimal: bool) -> Trace:
         trace = Replay(self.program, self.outcome).trace(schedule, about, minimal=minimal)

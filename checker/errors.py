@@ -16,6 +16,10 @@ class UsageError(PoolcheckError):
     """The request is wrong: an unknown name, an invalid option, an unreadable file."""
 
 
+class InvalidScenario(UsageError):
+    """The model refuses this combination of options."""
+
+
 @dataclass(frozen=True)
 class Problem:
     position: Position | None

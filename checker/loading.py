@@ -57,6 +57,11 @@ def load_file(path: Path) -> ModuleType:
     return module
 
 
+def neighbour_files() -> list[Path]:
+    """What the file that was loaded last imported from its own folder."""
+    return [Path(str(module.__file__)) for module in _neighbours.values()]
+
+
 def _enter(folder: str) -> None:
     """Forget the last file's neighbours, which may have changed, and let this one's be found."""
     while _neighbours:

@@ -11,7 +11,7 @@ from enum import Enum
 from pathlib import Path
 from typing import Any, get_origin
 
-from poolcheck.errors import ModelError, Problem, UsageError
+from poolcheck.errors import InvalidScenario, ModelError, Problem, UsageError
 from poolcheck.frontend.annotations import class_annotations
 from poolcheck.frontend.heap import CONTAINERS, is_object
 from poolcheck.ir.position import Position
@@ -58,16 +58,18 @@ class Scenario:
         options = options_of(self.model)
         return {flag: _plain(options[flag][1], value) for flag, value in self.values.items()}
 
-    def arguments(self) -> str:
+    def arguments(self, *, changed_only: bool = False) -> str:
         """The options as the command line takes them; switches only if not at their default."""
+        defaults = Scenario.of(self.model, self.name, {}).plain()
         words: list[str] = []
         for flag, value in self.plain().items():
+            if value is None or (value == defaults[flag] and (changed_only or type(value) is bool)):
+                continue
             if isinstance(value, bool):
-                if value != options_of(self.model)[flag][1].default:
-                    words.append(f"--{flag}" if value else f"--no-{flag}")
-            elif value is not None:
+                words.append(f"--{flag}" if value else f"--no-{flag}")
+            else:
                 words += [
-                    f"--{flag} {each}" for each in (value if isinstance(value, list) else [value])
+                    f"--{flag} {it}" for it in (value if isinstance(value, list) else [value])
                 ]
         return " ".join(words)
 
@@ -82,7 +84,7 @@ class Scenario:
             self._fill(model)
             model.setup()
         except ValueError as error:
-            raise UsageError(f"invalid scenario for {self.name}: {error}") from None
+            raise InvalidScenario(f"invalid scenario for {self.name}: {error}") from None
         except (Exception, SystemExit) as error:
             raise python_error(error, "setting up the model", self.model) from None
         finally:
@@ -99,7 +101,9 @@ class Scenario:
         fields = {
             name: value
             for name, value in defaults.items()
-            if _is_state(value) and not name.startswith("__") and name not in vars(model)
+            if _is_state(value)
+            and not name.startswith("__")
+            and name not in (*vars(model), *vars(Model))
         }
         vars(model).update(copy.deepcopy(fields))
         for flag, (name, _) in options_of(self.model).items():

@@ -8,7 +8,7 @@ from poolcheck.models.pool import (
     Pool,
     PoolThread,
     Submitter,
-    Task,
 )
+from poolcheck.models.task import Task
 
 __all__ = ["Close", "ElasticPool", "Fault", "Policy", "Pool", "PoolThread", "Submitter", "Task"]

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from enum import IntEnum
 
-from poolcheck import Condition, Interrupted, Lock, Thread, atomic, current_thread
-from poolcheck.models.pool import ElasticPool, PoolThread, Task
+from poolcheck import Condition, Interrupted, Lock, Thread, atomic, current_thread, expect
+from poolcheck.models.pool import ElasticPool, PoolThread
+from poolcheck.models.task import Task
 
 
 class RunState(IntEnum):
@@ -20,6 +21,32 @@ RUNNING, SHUTDOWN, STOP, TERMINATED = RunState
 
 class Jdk6(ElasticPool):
     """ThreadPoolExecutor of JDK 6u10 to 6u38, the version in the blog post."""
+
+    expected = [
+        expect(core=0),
+        expect("stop-interrupts", close="both"),
+        expect("keeps-core", submitters=1, tasks=2, max=2, queue=0, close="none"),
+        expect(
+            "no-orphan",
+            "one-fate",
+            "accepted-runs",
+            "terminates",
+            submitters=1,
+            fault="factory-null",
+        ),
+        expect(
+            "no-discard-after-shutdown",
+            "accepted-runs",
+            submitters=1,
+            tasks=2,
+            core=0,
+            policy="discard-oldest",
+        ),
+        expect(
+            "one-fate", "accepted-runs", submitters=1, tasks=2, core=0, queue=2, equal_tasks=True
+        ),
+        expect("one-fate", "terminates", submitters=1, fault="start-throws"),
+    ]
 
     run_state: RunState = RUNNING
     pool_size: int = 0

@@ -1,7 +1,8 @@
 """The JDK 6 pool with one thing taken out, to show what each part is for."""
 
+from poolcheck import expect
 from poolcheck.models.jdk6 import RUNNING, SHUTDOWN, STOP, Jdk6
-from poolcheck.models.pool import Task
+from poolcheck.models.task import Task
 
 
 class _OtherRecheck(Jdk6, abstract=True):
@@ -20,12 +21,18 @@ class _OtherRecheck(Jdk6, abstract=True):
 class NoRecheck(_OtherRecheck):
     """jdk6 with no recheck after queueing."""
 
+    expected = [expect("no-orphan", "one-fate", "terminated-means-empty")]
+
     def needs_recheck(self) -> bool:
         return False
 
 
 class RecheckStateOnly(_OtherRecheck):
     """jdk6 that rechecks only the run state after queueing."""
+
+    expected = [
+        expect("no-orphan", "one-fate", "accepted-runs", submitters=1, core=0, close="none"),
+    ]
 
     def needs_recheck(self) -> bool:
         return self.run_state != RUNNING
@@ -34,12 +41,24 @@ class RecheckStateOnly(_OtherRecheck):
 class RecheckSizeOnly(_OtherRecheck):
     """jdk6 that rechecks only the pool size after queueing."""
 
+    expected = [
+        expect(
+            "no-orphan",
+            "one-fate",
+            "terminated-means-empty",
+            "stop-interrupts",
+            close="shutdown-now",
+        ),
+    ]
+
     def needs_recheck(self) -> bool:
         return self.pool_size == 0
 
 
 class NoRollback(Jdk6):
     """jdk6 whose recheck never removes the task."""
+
+    expected = [expect("no-orphan", "one-fate", "terminated-means-empty")]
 
     def ensure_queued_task_handled(self, command: Task) -> None:
         thread = None
@@ -53,6 +72,10 @@ class NoRollback(Jdk6):
 
 class NoCoreFloor(Jdk6):
     """jdk6 whose recheck compares with core, not with max(core, 1)."""
+
+    expected = [
+        expect("no-orphan", "one-fate", "accepted-runs", submitters=1, core=0, close="none"),
+    ]
 
     def ensure_queued_task_handled(self, command: Task) -> None:
         reject = False
@@ -90,6 +113,8 @@ class _OtherLockedCheck(Jdk6, abstract=True):
 class NoLockedSizeCheck(_OtherLockedCheck):
     """jdk6 that adds a thread without checking the size under the lock."""
 
+    expected = [expect("within-max", "keeps-core")]
+
     def may_add(self, bound: int) -> bool:
         return self.run_state == RUNNING
 
@@ -97,12 +122,16 @@ class NoLockedSizeCheck(_OtherLockedCheck):
 class NoLockedStateCheck(_OtherLockedCheck):
     """jdk6 that adds a thread without checking the run state under the lock."""
 
+    expected = [expect("no-run-after-termination")]
+
     def may_add(self, bound: int) -> bool:
         return self.pool_size < bound
 
 
 class NoReplacement(Jdk6):
     """jdk6 whose last worker is not replaced when tasks are still queued."""
+
+    expected = [expect("no-orphan", "one-fate", "accepted-runs", core=0, close="none")]
 
     def replace_last_worker(self) -> None:
         pass
@@ -124,6 +153,8 @@ class NoCascade(Jdk6):
 
 class NoInterrupt(Jdk6):
     """jdk6 whose shutdown interrupts nobody."""
+
+    expected = [expect("terminates")]
 
     def shutdown(self) -> None:
         with self.main_lock:

@@ -1,12 +1,15 @@
 """The releases of JDK 6 before and after the one in the post."""
 
-from poolcheck import Thread
+from poolcheck import Thread, expect
 from poolcheck.models.jdk6 import STOP, Jdk6, Worker
-from poolcheck.models.pool import StartFailed, Task
+from poolcheck.models.pool import StartFailed
+from poolcheck.models.task import Task
 
 
 class Ga(Jdk6):
     """JDK 6 to 6u7: interrupting the idle workers may hit the calling thread."""
+
+    expected = [expect("no-stray-interrupt", submitters=1, close="from-task")]
 
     def interrupt_idle(self, worker: Worker) -> None:
         self.interrupt(worker)
@@ -14,6 +17,8 @@ class Ga(Jdk6):
 
 class Late(Jdk6):
     """JDK 6u39 to 6u45: threads start under the lock, and interrupt themselves in STOP."""
+
+    expected = [expect(close="shutdown-now")]
 
     def add_thread(self, first_task: Task | None) -> Worker | None:
         if (worker := super().add_thread(first_task)) is not None:

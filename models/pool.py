@@ -8,7 +8,6 @@ from typing import Any
 from poolcheck import (
     BlockingQueue,
     ExpectedError,
-    Ghost,
     Model,
     Thread,
     atomic,
@@ -18,6 +17,7 @@ from poolcheck import (
     remark,
     spawn,
 )
+from poolcheck.models.task import Task
 
 MAX_TASKS = 32
 
@@ -51,47 +51,8 @@ class Resubmit(ExpectedError):
     """Java's discard-oldest calls execute from inside execute; here `submit` goes round again."""
 
 
-class TaskFailed(ExpectedError):
-    pass
-
-
 class StartFailed(ExpectedError):
     pass
-
-
-class Task:
-    """A task counts what becomes of it."""
-
-    runs: Ghost[int] = 0
-    rejections: Ghost[int] = 0
-    drains: Ghost[int] = 0
-    removals: Ghost[int] = 0
-    discards: Ghost[int] = 0
-    promised: Ghost[bool] = False
-    """Its `execute` returned, unrejected, before the pool was closed."""
-
-    def __init__(self, pool: Pool, number: int) -> None:
-        self.pool = pool
-        self.name = f"task-{number}"
-        self.closes_pool = pool.close is Close.FROM_TASK and number == 1
-        self.twin: Task | None = None
-
-    def __eq__(self, other: object) -> bool:
-        return other is self or other is self.twin
-
-    def run(self) -> None:
-        if self.closes_pool:
-            self.pool.shutdown()
-        self.work()
-
-    @atomic
-    def work(self) -> None:
-        self.runs += 1
-        if Fault.TASK_THROWS in self.pool.faults and maybe():
-            raise TaskFailed
-
-    def fates(self) -> int:
-        return self.runs + self.rejections + self.drains + self.removals + self.discards
 
 
 @primitive
@@ -132,8 +93,15 @@ class Pool(Model, abstract=True):
     removed: int | None = option(
         None, "Another thread removes this task.", flag="remove", least=1, most=MAX_TASKS
     )
+    waiters: int | None = option(
+        None, "This many tasks wait for the last one to run.", least=1, most=MAX_TASKS
+    )
+    sleeper: int | None = option(
+        None, "This task waits to be interrupted.", least=1, most=MAX_TASKS
+    )
 
     queue: BlockingQueue[Task]
+    clients: tuple[Submitter, ...]
     tasks: tuple[Task, ...]
 
     # The algorithm, for a pool to fill in.
@@ -204,10 +172,14 @@ class Pool(Model, abstract=True):
             self.discard_oldest()
             raise Resubmit
         else:
-            task.rejections += 1
-            remark("rejects {}", task)
+            self.refuse(task)
             if self.policy is Policy.ABORT:
                 raise Rejected
+
+    def refuse(self, task: Task) -> None:
+        """Count a task as rejected, whatever the policy."""
+        task.rejections += 1
+        remark("rejects {}", task)
 
     @atomic
     def discard_oldest(self) -> Task | None:
@@ -230,21 +202,43 @@ class Pool(Model, abstract=True):
             raise ValueError(f"it has {total} tasks\n  Keep to {MAX_TASKS}; races need only a few.")
         if self.equal_tasks and total < 2:
             raise ValueError("--equal-tasks needs two tasks\n  Raise --submitters or --tasks.")
-        if (self.removed or 0) > total:
-            raise ValueError(f"there is no task {self.removed} to remove\n  Give 1 to {total}.")
+        if (named := max(self.removed or 0, self.sleeper or 0)) > total:
+            raise ValueError(f"there is no task {named}\n  Give 1 to {total}.")
+        if self.waiters and self.waiters >= total:
+            raise ValueError(f"--waiters {self.waiters} needs more tasks\n  Raise --tasks.")
         self.queue = BlockingQueue(self.capacity)
-        self.tasks = tuple(Task(self, number) for number in range(1, total + 1))
-        if self.equal_tasks:
-            self.tasks[0].twin, self.tasks[1].twin = self.tasks[1], self.tasks[0]
-        for number in range(self.submitters):
-            own = self.tasks[number * self.tasks_each :][: self.tasks_each]
-            Submitter(self.submit_each, (own,), name=f"submitter-{number + 1}").start()
+        self.tasks = tuple(self.new_task(f"task-{number + 1}") for number in range(total))
+        self._give_tasks_their_parts()
+        shares = [
+            self.tasks[n * self.tasks_each :][: self.tasks_each] for n in range(self.submitters)
+        ]
+        self.clients = tuple(
+            Submitter(self.submit_each, (share,), name=f"submitter-{number}")
+            for number, share in enumerate(shares, 1)
+        )
+        for client in self.clients:
+            client.start()
         if self.close in (Close.SHUTDOWN, Close.BOTH):
             spawn(self.shutdown, name="closer")
         if self.close in (Close.SHUTDOWN_NOW, Close.BOTH):
             spawn(self.shutdown_now, name="stopper" if self.close is Close.BOTH else "closer")
         if self.removed:
             spawn(self.withdraw, self.tasks[self.removed - 1], name="remover")
+
+    def new_task(self, name: str) -> Task:
+        """Override this to use a subclass of Task."""
+        return Task(name)
+
+    def _give_tasks_their_parts(self) -> None:
+        for number, task in enumerate(self.tasks, 1):
+            task.may_fail = Fault.TASK_THROWS in self.faults
+            task.sleeps = number == self.sleeper
+            if self.close is Close.FROM_TASK and number == 1:
+                task.closes = self
+            if 0 < len(self.tasks) - number <= (self.waiters or 0):
+                task.awaits = self.tasks[-1]
+            if self.equal_tasks and number <= 2:
+                task.twin = self.tasks[2 - number]
 
     def submit_each(self, tasks: tuple[Task, ...]) -> None:
         for task in tasks:
@@ -285,6 +279,6 @@ class Pool(Model, abstract=True):
 class ElasticPool(Pool, abstract=True):
     """A pool whose workers leave while it runs, and which is meant to keep its core size."""
 
-    def unregister(self, worker: Any, /) -> None:
-        """Take a leaving worker off the count."""
-        raise NotImplementedError("Define unregister(self, worker) in your pool.")
+    def unregister(self, leaving: Any, /) -> bool | None:
+        """Take a leaving worker off the count, or return False if that has to be tried again."""
+        raise NotImplementedError("Define unregister(self, leaving) in your pool.")

@@ -79,6 +79,14 @@ def stop_interrupts(pool: Pool) -> bool:
 
 
 @always(after=ElasticPool.unregister)
-def keeps_core(pool: ElasticPool) -> bool:
+def keeps_core(pool: ElasticPool, result: bool | None) -> bool:
     """While running, and without core timeout, no worker's exit leaves fewer than core."""
-    return pool.core_timeout or pool.is_shutdown() or pool.worker_count() >= pool.core
+    excused = result is False or pool.core_timeout or pool.is_shutdown()
+    return excused or pool.worker_count() >= pool.core
+
+
+@at_end
+def no_starvation(pool: Pool) -> bool:
+    """No task stays queued behind tasks that wait, while the pool could still add a worker."""
+    stalled = any(task.waiting for task in pool.tasks) and pool.has_queued_tasks()
+    return not stalled or pool.worker_count() >= pool.max

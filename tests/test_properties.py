@@ -172,3 +172,10 @@ def test_unread_ghost_state_is_dropped_and_read_ghost_state_is_not(model_file):
     path = model_file(tiny(*threads, members=members))
     assert poolcheck.check(path).states < poolcheck.check(path, outcomes=True).states
     assert verdicts(path, properties="claim") == {"claim": "violated"}
+
+
+def test_like_threads_in_the_same_place_cost_no_needless_preemption(model_file):
+    members = "def work(self):\n    self.x = 1\n"
+    members += declare("always(after=work)", "in_flight(self.work) < 2")
+    path = model_file(tiny(members=members, setup="spawn(self.work)\nspawn(self.work)"))
+    assert poolcheck.check(path).properties["claim"].trace.preemptions == 1

@@ -4,46 +4,45 @@ import os
 import shlex
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import click
 
 from poolcheck import api, judging
 from poolcheck.catalog import find_model, registered
+from poolcheck.cli.batch_commands import mutate, regress, sweep
+from poolcheck.cli.common import (
+    HOLDS,
+    INCONCLUSIVE,
+    STATUS,
+    VIOLATED,
+    Reply,
+    error_reply,
+    json_option,
+    junit_option,
+    limit_options,
+    output_option,
+    selection_options,
+)
 from poolcheck.cli.progress import progress_line
 from poolcheck.cli.scenario_options import ScenarioCommand
-from poolcheck.errors import PoolcheckError, UsageError
+from poolcheck.errors import PoolcheckError
 from poolcheck.language.model import Model
 from poolcheck.report.catalog import catalog_json, describe_model, format_catalog
 from poolcheck.report.claims import claims_json, format_claims
+from poolcheck.report.junit import cases_of, write_junit
 from poolcheck.report.result import JSON_FORMAT, format_result, result_json, trace_json
 from poolcheck.report.steps import format_steps
-from poolcheck.results import Result, Verdict
+from poolcheck.results import Result
 from poolcheck.scenario import Scenario
 from poolcheck.trace.record import load_traces, save_traces
 from poolcheck.trace.replay import Diverged
 
-HOLDS, VIOLATED, ERROR, INCONCLUSIVE = range(4)
-_STATUS = {Verdict.HOLDS: HOLDS, Verdict.VIOLATED: VIOLATED, Verdict.INCONCLUSIVE: INCONCLUSIVE}
 
-
-class Reply(NamedTuple):
-    status: int
-    text: str
-    data: dict[str, Any]
-    error: str = ""
-
-
-def error_reply(message: str, text: str = "", **data: Any) -> Reply:
-    return Reply(ERROR, text, {"format": JSON_FORMAT, "error": message, **data}, message)
-
-
-json_option = click.option(
-    "--json", is_flag=True, expose_value=False, help="Print one JSON object."
+@click.group(
+    commands=[regress, sweep, mutate],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-
-
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="poolcheck")
 def poolcheck() -> None:
     """A model checker for thread pools.
@@ -54,40 +53,36 @@ def poolcheck() -> None:
 
 @poolcheck.command(cls=ScenarioCommand)
 @click.argument("model")
-@click.option("--property", "properties", metavar="NAME", multiple=True, help="Check only these.")
-@click.option("--skip", metavar="NAME", multiple=True, help="Leave this property out.")
+@selection_options
 @click.option("--outcomes", is_flag=True, help="List every way in which a run can end.")
 @click.option("--no-reduce", is_flag=True, help="Visit every state, with no reductions.")
-@click.option("--jobs", type=int, metavar="N", help="Cores to search on. Default: all, up to 16.")
-@click.option("--max-memory", metavar="SIZE", help="Such as 2G. Default: 80% of what is available.")
-@click.option("--timeout", type=float, metavar="SECONDS", help="Stop searching after this long.")
+@limit_options
 @click.option("--random", type=int, metavar="RUNS", help="Try random runs; never says holds.")
 @click.option("--seed", type=int, default=0, metavar="N", help="The seed of --random.")
-@click.option(
-    "--save-trace", type=click.Path(dir_okay=False, path_type=Path), help="Save the traces found."
-)
+@output_option("--save-trace", "Save the traces that are found.")
+@junit_option
 @json_option
 def check(
     model: tuple[type[Model], str],
     options: dict[str, Any],
     no_reduce: bool,
     save_trace: Path | None,
+    junit: Path | None,
     **settings: Any,
 ) -> Reply:
     """Decide a model's properties in one scenario.
 
     MODEL is a bundled name, FILE.py or FILE.py:Class. `check MODEL --help` lists its options.
     """
-    if save_trace and (save_trace.suffix == ".py" or not save_trace.parent.is_dir()):
-        repair = "Give a file such as trace.json, in a folder that exists."
-        raise UsageError(f"{save_trace}: a trace cannot be saved there\n  {repair}")
-    with progress_line() as progress:
+    with progress_line("states", "to expand") as progress:
         scenario = Scenario.of(*model, options)
         result = api.check(scenario, reduce=not no_reduce, progress=progress, **settings)
     if save_trace:
         _save(result, save_trace)
+    if junit:
+        write_junit(cases_of(result), junit)
     text = format_result(result, witnesses=bool(settings["properties"]))
-    return Reply(_STATUS[result.verdict], text, result_json(result))
+    return Reply(STATUS[result.verdict], text, result_json(result))
 
 
 def _save(result: Result, path: Path) -> None:

@@ -8,7 +8,8 @@ from contextlib import redirect_stdout
 
 import click
 
-from poolcheck.cli.commands import INCONCLUSIVE, Reply, error_reply, poolcheck
+from poolcheck.cli.commands import poolcheck
+from poolcheck.cli.common import INCONCLUSIVE, Reply, error_reply
 from poolcheck.errors import INTERRUPTED, PoolcheckError
 from poolcheck.report.result import JSON_FORMAT
 

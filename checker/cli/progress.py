@@ -9,7 +9,7 @@ _FIRST_AFTER, _EVERY = 1.0, 0.25
 
 
 @contextmanager
-def progress_line() -> Iterator[Callable[[int, int], None] | None]:
+def progress_line(counted: str, left: str) -> Iterator[Callable[[int, int], None] | None]:
     if not sys.stderr.isatty():
         yield None
         return
@@ -20,9 +20,9 @@ def progress_line() -> Iterator[Callable[[int, int], None] | None]:
         nonlocal due
         if (now := time.monotonic()) >= due:
             due = now + _EVERY
-            queued = f", {waiting:,} to expand" if waiting else ""
+            queued = f", {waiting:,} {left}" if waiting else ""
             sys.stderr.write(
-                f"\r\x1b[K{found:,} states{queued}, {now - began:.0f} s (Ctrl-C stops)"
+                f"\r\x1b[K{found:,} {counted}{queued}, {now - began:.0f} s (Ctrl-C stops)"
             )
             sys.stderr.flush()
 

@@ -11,7 +11,7 @@ from typing import Annotated, Any, get_args, get_origin
 
 from poolcheck.frontend.heap import CONTAINERS, Heap
 from poolcheck.frontend.source import in_standard_library
-from poolcheck.frontend.values import Refusal, Static, Value, describe
+from poolcheck.frontend.values import Pack, Refusal, Static, Value, describe
 from poolcheck.ir.ops import Const, Var
 from poolcheck.ir.types import BOOLEAN, NONE
 from poolcheck.language.core import GHOST
@@ -73,6 +73,8 @@ def _classes(annotation: object) -> list[type] | None:
 def _possible_classes(heap: Heap, value: Value) -> list[type]:
     if isinstance(value, Static):
         return [type(value.value)] if isinstance(value.value, (str, float)) else []
+    if isinstance(value, Pack) and value.record:
+        return [value.record]
     if not isinstance(value, (Var, Const)) or value.type.is_set:
         return []
     scalar = value.type.scalar

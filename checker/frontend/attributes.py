@@ -18,8 +18,10 @@ from poolcheck.frontend.values import (
     Unusable,
     Value,
     describe,
+    leaves,
     narrowed,
     operand_of,
+    shape,
     with_leaves,
 )
 from poolcheck.frontend.world import MISSING, Attribute, class_member, names_of
@@ -37,6 +39,8 @@ def with_attribute(b: Builder, owner: Value, name: str, use: Callable[[Value], V
         return use(_of_static(b, owner, name))
     if isinstance(owner, Pack) and owner.tag == "super":
         return use(_of_super(b, owner, name))
+    if isinstance(owner, Pack) and owner.record:
+        return use(_of_record(b, owner, name))
     if not isinstance(owner, (Var, Const)):
         raise _no_attribute(describe(owner), name, [])
 
@@ -155,6 +159,15 @@ def _of_scalar(b: Builder, owner: Operand, name: str) -> Value:
     raise _no_attribute(describe(owner), name, [])
 
 
+def _of_record(b: Builder, owner: Pack, name: str) -> Value:
+    if name in owner.record._fields:
+        item: Value = owner.items[owner.record._fields.index(name)]
+        return item
+    if method := bind(b, vars(owner.record).get(name), owner, owner.record):
+        return method
+    raise _no_attribute(describe(owner), name, list(owner.record._fields))
+
+
 def _of_super(b: Builder, owner: Pack, name: str) -> Value:
     below, receiver = owner.items
     assert isinstance(below, Static)
@@ -231,7 +244,12 @@ def read(b: Builder, owner: Operand, attribute: Attribute) -> Value:
         b.world.read_ghost(attribute.name)
     if attribute.fields and attribute.fields[0].mutable:
         b.step(f"read {attribute.name}")
-        return load(b, attribute.fields[0], owner)
+        return with_leaves(attribute.example, iter([load(b, it, owner) for it in attribute.fields]))
+    if attribute.fields and attribute.fields[0].is_size:
+        size = load(b, attribute.fields[0], owner)
+        if attribute.never_zero and isinstance(size, Var):
+            b.nonzero.add(size.number)
+        return size
     if isinstance(owner, Const) and isinstance(owner.value, Ref):
         return attribute.values[owner.value.slot]
     parts: list[Operand] = []
@@ -272,14 +290,21 @@ def _store(b: Builder, owner: Operand, kind: Kind, name: str, value: Value) -> N
         raise Refusal(f"`{name}` is a ghost field in another class", "Rename one of the two.")
     if not attribute.ghost or b.observer == "a property":
         b.forbid_observer(f"assign to `{name}`")
-    write(b, owner, attribute, operand_of(value, f"kept in `{name}`"))
+    write(b, owner, attribute, value)
 
 
-def write(b: Builder, owner: Operand, attribute: Attribute, value: Operand) -> None:
-    target = b.world.make_mutable(attribute)
-    b.world.widen(target, value.type)
+def write(b: Builder, owner: Operand, attribute: Attribute, value: Value) -> None:
+    b.world.make_mutable(attribute)
+    if shape(value) != shape(attribute.example):
+        raise Refusal(
+            f"`{attribute.name}` holds {describe(attribute.example)}, "
+            f"and gets {describe(value)} here",
+            "Keep to one type. A tuple keeps its length, and cannot be None.",
+        )
     b.step(f"write {attribute.name}")
-    store(b, target, owner, value)
+    for target, leaf in zip(attribute.fields, leaves(value), strict=True):
+        b.world.widen(target, leaf.type)
+        store(b, target, owner, leaf)
 
 
 def is_none(value: Value) -> bool:

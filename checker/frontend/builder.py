@@ -122,6 +122,7 @@ class Builder(ABC):
         self.constructions: list[Construction] = []
         self.fresh: set[int] = set()
         """Registers that point into objects under construction."""
+        self.nonzero: set[int] = set()
         self.steps = 0
         self.loops = 0
         self.site: Hashable = None

@@ -12,7 +12,8 @@ from typing import Any
 from poolcheck.frontend.attributes import call_method, with_attribute
 from poolcheck.frontend.builder import Builder
 from poolcheck.frontend.builtins import FUNCTIONS, OVER_ITEMS
-from poolcheck.frontend.construction import construct
+from poolcheck.frontend.construction import construct, make_record
+from poolcheck.frontend.heap import is_record
 from poolcheck.frontend.inlining import inline
 from poolcheck.frontend.intrinsics import INTRINSICS
 from poolcheck.frontend.scalars import each_kind
@@ -107,6 +108,8 @@ def call(b: Builder, callee: Value, arguments: list[Value], keywords: dict[str, 
             f"{target.__name__}(...) cannot be used as a value",
             "Create an exception in its `raise`, and name an Enum's member directly.",
         )
+    if is_record(target):
+        return make_record(b, target, arguments, keywords)
     return construct(b, target, arguments, keywords)
 
 

@@ -1,8 +1,9 @@
 """Creating objects while the model runs."""
 
 import dataclasses
+import inspect
 from collections.abc import Hashable
-from inspect import signature
+from functools import lru_cache
 from types import FunctionType
 
 from poolcheck.frontend.annotations import check_type, class_annotations
@@ -11,6 +12,7 @@ from poolcheck.frontend.builder import Builder, Construction
 from poolcheck.frontend.heap import snake_case
 from poolcheck.frontend.values import (
     Bound,
+    Pack,
     Refusal,
     Static,
     Unusable,
@@ -24,6 +26,8 @@ from poolcheck.ir import ops
 from poolcheck.ir.ops import Const, Operand, Var
 from poolcheck.ir.types import Kind, reference
 from poolcheck.language.threads import Thread
+
+signature = lru_cache(maxsize=512)(inspect.signature)
 
 
 def construct(b: Builder, cls: type, arguments: list[Value], keywords: dict[str, Value]) -> Var:
@@ -49,6 +53,25 @@ def construct(b: Builder, cls: type, arguments: list[Value], keywords: dict[str,
             b.call(Bound(initializer, target), *arguments, **keywords)
         _publish(b, building)
     return target
+
+
+def make_record(b: Builder, cls: type, arguments: list[Value], keywords: dict[str, Value]) -> Pack:
+    given, items = _fields_given(b, cls, arguments, keywords), []
+    for name, parameter in signature(cls).parameters.items():
+        items.append(given[name] if name in given else b.heap.lift(parameter.default))
+    return Pack(tuple(items), record=cls)
+
+
+def _fields_given(
+    b: Builder, cls: type, arguments: list[Value], keywords: dict[str, Value]
+) -> dict[str, Value]:
+    try:
+        given = signature(cls).bind(*arguments, **keywords).arguments
+    except TypeError as error:
+        raise Refusal(f"{cls.__name__}(): {error}", "Pass what its fields ask for.") from None
+    for name, value in given.items():
+        check_type(b.heap, value, class_annotations(cls).get(name, object), f"`{name}`")
+    return given
 
 
 def _allocate(b: Builder, cls: type, arguments: list[Value], name: Value | None) -> Var:
@@ -79,14 +102,10 @@ def _fill_record(
     arguments: list[Value],
     keywords: dict[str, Value],
 ) -> None:
-    try:
-        given = signature(cls).bind(*arguments, **keywords).arguments
-    except TypeError as error:
-        raise Refusal(f"{cls.__name__}(): {error}", "Pass what its fields ask for.") from None
+    given = _fields_given(b, cls, arguments, keywords)
     for each in dataclasses.fields(cls):
         if each.name in given:
             value = given[each.name]
-            check_type(b.heap, value, class_annotations(cls)[each.name], f"`{each.name}`")
         elif each.default_factory is not dataclasses.MISSING:
             with b.setting(site=(b.site, each.name)):
                 value = b.call(b.heap.lift(each.default_factory))

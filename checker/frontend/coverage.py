@@ -19,7 +19,7 @@ def unused_code(
     model: type[Model], classes: Collection[type], covered: Collection[Position | str]
 ) -> list[UnusedCode]:
     """In the methods of the model's own modules; overridden ones count only if entered."""
-    modules = {cls.__module__ for cls in model.__mro__ if not vars(cls).get("abstract", True)}
+    modules = own_modules(model)
     ran = {(site.file, site.line) for site in covered if isinstance(site, Position)}
     found: dict[tuple[str, int], UnusedCode] = {}
     for cls in dict.fromkeys(classes):
@@ -32,6 +32,11 @@ def unused_code(
                 name = function.__qualname__.rpartition("<locals>.")[2]
                 found[source.file, unused[0]] = UnusedCode(source.file, name, unused, whole)
     return [found[key] for key in sorted(found)]
+
+
+def own_modules(model: type[Model]) -> set[str]:
+    """Where the model and its bases are written, apart from scaffolding."""
+    return {cls.__module__ for cls in model.__mro__ if not vars(cls).get("abstract", True)}
 
 
 def _methods(cls: type, modules: set[str]) -> Iterator[tuple[FunctionType, Source]]:

@@ -37,6 +37,14 @@ def instance_attributes(thing: object) -> dict[str, Any]:
     return slots | getattr(thing, "__dict__", {})
 
 
+def is_record(cls: type) -> bool:
+    """A NamedTuple that behaves as a tuple."""
+    special = [
+        name for name in vars(cls) if _OPERATOR.fullmatch(name) or name in ("__bool__", "__len__")
+    ]
+    return cls.__bases__ == (tuple,) and hasattr(cls, "_fields") and not special
+
+
 def is_object(thing: object) -> bool:
     if type(thing) in CONTAINERS:
         return getattr(thing, "maxlen", None) is None
@@ -58,7 +66,7 @@ def _objects_in(thing: object) -> Iterator[object]:
 def _outline(thing: object) -> Hashable:
     """What two objects must agree on to share code: the tuples and functions that they hold."""
     if isinstance(thing, tuple):
-        return tuple(item if isinstance(item, str) else _outline(item) for item in thing)
+        return type(thing), *(item if isinstance(item, str) else _outline(item) for item in thing)
     if isinstance(thing, MethodType):
         return thing.__func__
     return thing if isinstance(thing, (FunctionType, type)) else None
@@ -100,8 +108,9 @@ class Heap:
             if abs(thing) > LARGEST_INT:
                 raise Refusal("this number is too large", "Keep numbers below 2**61 in magnitude.")
             return number(int(thing))
-        if type(thing) is tuple:
-            return Pack(tuple(self.lift(item, name) for item in thing))
+        if isinstance(thing, tuple) and (type(thing) is tuple or is_record(type(thing))):
+            items = tuple(self.lift(item, name) for item in thing)
+            return Pack(items, record=None if type(thing) is tuple else type(thing))
         if isinstance(thing, frozenset) and not thing:
             return Const(frozenset(), Type(is_set=True))
         if isinstance(thing, MethodType) and isinstance(thing.__func__, FunctionType):

@@ -7,8 +7,7 @@ from types import FunctionType
 from poolcheck.frontend import probes
 from poolcheck.frontend.annotations import check_type, function_annotations
 from poolcheck.frontend.builder import Builder, Frame, Label
-from poolcheck.frontend.source import source_of
-from poolcheck.frontend.values import NULL, Pack, Refusal, Value, leaves
+from poolcheck.frontend.values import NULL, Pack, Refusal, Value, is_data, leaves, placeholder
 from poolcheck.ir import ops
 from poolcheck.ir.ops import Const, Operand, Var
 from poolcheck.language.core import marked
@@ -22,7 +21,7 @@ def inline(
     keywords: dict[str, Value],
 ) -> Value:
     hidden = marked(function, "primitive")
-    frame = Frame(next(b.numbers), function, source_of(function), receiver, b.site, hidden)
+    frame = Frame(next(b.numbers), function, b.world.source(function), receiver, b.site, hidden)
     _refuse_recursion(b, frame)
     given = [*([receiver] if receiver else []), *arguments]
     parameters = _bind(b, function, given, keywords)
@@ -53,9 +52,13 @@ def inline(
         result = _run_body(b, frame)
 
     b.variables = {key: value for key, value in b.variables.items() if key[0] != frame.number}
-    if shown and label and (instant or b.steps > steps_before) and isinstance(result, (Var, Const)):
+    if shown and label and (instant or b.steps > steps_before) and is_data(result):
         if function_annotations(function).get("return") is not None:
-            b.emit(ops.Note("result", function.__name__, (result,)))
+            b.emit(
+                ops.Note(
+                    "result", f"{function.__name__} {placeholder(result)}", tuple(leaves(result))
+                )
+            )
     return result
 
 
@@ -138,10 +141,7 @@ def _label(
         name, arguments = _SPELLINGS[name], []
     if name.startswith("_") and not name.endswith("__"):
         return None, f"{prefix}__next__()"
-    shown = [leaf for each in arguments if isinstance(each, (Var, Const)) for leaf in leaves(each)]
-    places = ["{}"] * len(shown)
-    for keyword, value in keywords.items():
-        if isinstance(value, (Var, Const)):
-            shown.append(value)
-            places.append(f"{keyword}={{}}")
+    given = [*(("", it) for it in arguments), *((f"{key}=", it) for key, it in keywords.items())]
+    places = [lead + placeholder(value) for lead, value in given if is_data(value)]
+    shown = [leaf for _, value in given if is_data(value) for leaf in leaves(value)]
     return ops.Note("call", f"{name}({', '.join(places)})", (owner, *shown)), f"{prefix}{name}()"

@@ -37,6 +37,8 @@ def identical(b: Builder, left: Operand, right: Operand) -> Operand:
     first, second = left.type, right.type
     if isinstance(left, Var) and isinstance(right, Var) and left.number == right.number:
         return TRUE
+    if isinstance(left, Var) and left.number in b.nonzero and right == number(0):
+        return FALSE
     overlap = (
         (first.optional and second.optional)
         or (first.scalar and second.scalar)

@@ -3,15 +3,16 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from types import MethodType
 from typing import Any
 
 from poolcheck.frontend.heap import CONTAINERS, instance_attributes
 from poolcheck.frontend.translate import Translation
-from poolcheck.frontend.values import Static, Value, shape
+from poolcheck.frontend.values import Bound, Pack, Static, Value
 from poolcheck.frontend.world import CELLS, Attribute
 from poolcheck.interpreter.state import State
 from poolcheck.ir.ops import Const
-from poolcheck.ir.types import BOOLEAN, Datum, Kind, Ref, Type
+from poolcheck.ir.types import BOOLEAN, Datum, Field, Kind, Ref, Type
 from poolcheck.language.containers import Sequence, Set
 
 _BUILT_IN = {ours: theirs for theirs, ours in CONTAINERS.items()}
@@ -46,6 +47,15 @@ def _refill(container: Any, items: list[Any]) -> None:
     (container.update if isinstance(container, set) else container.extend)(items)
 
 
+def _assembled(example: Value, leaves: Iterator[Any]) -> Any:
+    if isinstance(example, Pack):
+        items = [_assembled(item, leaves) for item in example.items]
+        return example.record(*items) if example.record else tuple(items)
+    if isinstance(example, Bound):
+        return MethodType(example.function, _assembled(example.receiver, leaves))
+    return example.value if isinstance(example, Static) else next(leaves)
+
+
 class _View:
     def __init__(self, translation: Translation, state: State) -> None:
         self.world = translation.world
@@ -69,10 +79,10 @@ class _View:
                     object.__setattr__(thing, name, self._attribute(ref, attribute))
 
     def _attribute(self, ref: Ref, attribute: Attribute) -> Any:
-        example: Value = attribute.example
-        if shape(example) is not None:
-            return example.value if isinstance(example, Static) else None
-        [field], [fixed] = attribute.fields, attribute.fixed
+        pairs = zip(attribute.fields, attribute.fixed, strict=True)
+        return _assembled(attribute.example, iter([self._leaf(ref, *pair) for pair in pairs]))
+
+    def _leaf(self, ref: Ref, field: Field, fixed: Const | Kind | None) -> Any:
         if field in self.stored:
             return self._python(self.state.heap.get((ref, field, 0)), field.type)
         if isinstance(fixed, Kind):

@@ -23,6 +23,11 @@ class Source:
         line = getattr(node, "lineno", self.tree.lineno)
         return Position(self.file, line, self.tree.name, self.lines[line - 1].strip())
 
+    def statement_line(self, line: int) -> int:
+        """Where the statement that has this line in it begins."""
+        statements = (node for node in ast.walk(self.tree) if isinstance(node, ast.stmt))
+        return max(node.lineno for node in statements if node.lineno <= line)
+
     @cached_property
     def local_names(self) -> frozenset[str]:
         parameters = (node.arg for node in ast.walk(self.tree.args) if isinstance(node, ast.arg))

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from types import FunctionType
 
 from poolcheck.errors import ModelError, Problem
@@ -12,6 +13,7 @@ from poolcheck.frontend import calls, expressions, statements
 from poolcheck.frontend.attributes import call_method
 from poolcheck.frontend.builder import Builder, Label
 from poolcheck.frontend.heap import Heap
+from poolcheck.frontend.mutation import Mutation, mutated
 from poolcheck.frontend.probes import check_property
 from poolcheck.frontend.source import position_of
 from poolcheck.frontend.values import DeadEnd, Refusal, Value, narrowed
@@ -51,10 +53,21 @@ class Translation:
 
 
 def translate(
-    model: object, threads: list[Thread], properties: Sequence[Property], *, keep_ghosts: bool
+    model: object,
+    threads: list[Thread],
+    properties: Sequence[Property],
+    *,
+    keep_ghosts: bool,
+    open_sizes: bool,
+    mutation: Mutation | None,
 ) -> Translation:
     try:
-        world = World(Heap(model, threads), keep_ghosts=keep_ghosts)
+        world = World(
+            Heap(model, threads),
+            keep_ghosts=keep_ghosts,
+            open_sizes=open_sizes,
+            rewrite=partial(mutated, mutation=mutation),
+        )
     except Refusal as refusal:
         raise ModelError(Problem(None, refusal.cause, refusal.repair)) from None
     for each in properties:

@@ -46,6 +46,8 @@ class Pack:
 
     items: tuple[Value, ...]
     tag: Literal["tuple", "range", "enumerate", "super"] = "tuple"
+    record: Any = None
+    """The class, if it is a NamedTuple."""
 
 
 @dataclass(frozen=True)
@@ -92,13 +94,13 @@ def shape(value: Value) -> Hashable:
         known = value.value
         return "static", known if isinstance(known, (str, float)) else id(known)
     if isinstance(value, Pack):
-        return value.tag, *map(shape, value.items)
+        return value.tag, value.record, *map(shape, value.items)
     return (value.function, shape(value.receiver)) if isinstance(value, Bound) else None
 
 
 def with_leaves(value: Value, new: Iterator[Operand]) -> Value:
     if isinstance(value, Pack):
-        return Pack(tuple(with_leaves(item, new) for item in value.items), value.tag)
+        return Pack(tuple(with_leaves(item, new) for item in value.items), value.tag, value.record)
     if isinstance(value, Bound):
         return Bound(value.function, with_leaves(value.receiver, new))
     return value if isinstance(value, Static) else next(new)
@@ -127,7 +129,21 @@ def describe(value: Value) -> str:
         return f"`{name}`" if isinstance(name, str) else f"a {type(value.value).__name__}"
     if isinstance(value, Bound):
         return f"the method `{value.function.__name__}`"
-    return f"a {value.tag}" if isinstance(value, Pack) else describe_type(value.type)
+    if isinstance(value, Pack):
+        return value.record.__name__ if value.record else f"a {value.tag}"
+    return describe_type(value.type)
+
+
+def is_data(value: Value) -> bool:
+    """Whether all of it exists at run time."""
+    if isinstance(value, Pack):
+        return value.tag == "tuple" and all(map(is_data, value.items))
+    return isinstance(value, (Var, Const))
+
+
+def placeholder(value: Value) -> str:
+    """How a trace writes the value, with {} for each leaf."""
+    return f"({', '.join(map(placeholder, value.items))})" if isinstance(value, Pack) else "{}"
 
 
 def operand_of(value: Value, purpose: str) -> Operand:
@@ -136,5 +152,5 @@ def operand_of(value: Value, purpose: str) -> Operand:
     raise Refusal(
         f"{describe(value)} cannot be {purpose}",
         "A running model holds ints, bools, Enum members, objects and None. "
-        "Use an Enum for text and a @dataclass for a tuple; call a method to get its result.",
+        "Use an Enum for text, and a @dataclass for a tuple; call a method to get its result.",
     )

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import inspect
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from types import FunctionType, MemberDescriptorType
@@ -17,18 +17,20 @@ from typing import Any, Literal
 
 from poolcheck.frontend.annotations import ghost_fields
 from poolcheck.frontend.heap import Heap, instance_attributes
-from poolcheck.frontend.source import find_source
+from poolcheck.frontend.source import Source, find_source, source_of
 from poolcheck.frontend.values import (
     NULL,
     Refusal,
     Value,
+    describe,
     describe_type,
+    is_data,
     leaves,
     operand_of,
     shape,
 )
 from poolcheck.ir.ops import Const
-from poolcheck.ir.types import INT, Field, Kind, Ref, Type
+from poolcheck.ir.types import INT, MAX_SIZE, Field, Kind, Ref, Type
 from poolcheck.language.containers import Sequence, Set
 from poolcheck.language.core import marked
 from poolcheck.language.properties import Property
@@ -49,6 +51,7 @@ class Attribute:
     fixed: list[Const | Kind | None]
     """What each leaf always is: a constant, or the owner's relative of that kind."""
     ghost: bool = False
+    never_zero: bool = False
     default: Value | None = None
     """What a new object starts with if its constructor assigns nothing."""
     values: list[Value] = field(default_factory=list)
@@ -72,6 +75,10 @@ class Watch:
         return f"{branch}{name} {self.role}"
 
 
+def is_size(value: object) -> bool:
+    return type(value) is int and 0 < value <= MAX_SIZE
+
+
 def class_member(cls: type, name: str) -> Any:
     for base in cls.__mro__:
         if name in base.__dict__:
@@ -91,7 +98,17 @@ def names_of(function: FunctionType, cls: type) -> frozenset[str]:
 
 
 class World:
-    def __init__(self, heap: Heap, *, keep_ghosts: bool) -> None:
+    def __init__(
+        self,
+        heap: Heap,
+        *,
+        keep_ghosts: bool,
+        open_sizes: bool,
+        rewrite: Callable[[Source], Source],
+    ) -> None:
+        self._open_sizes = open_sizes
+        self._rewrite = rewrite
+        self.sources: dict[FunctionType, Source] = {}
         self.heap = heap
         self.keep_ghosts = keep_ghosts
         self.attributes: dict[Kind, dict[str, Attribute]] = defaultdict(dict)
@@ -104,6 +121,11 @@ class World:
         self._read_ghosts: set[str] = set()
         self._ghost_names: set[str] = set()
         self._kinds_scanned = 0
+
+    def source(self, function: FunctionType) -> Source:
+        if function not in self.sources:
+            self.sources[function] = self._rewrite(source_of(function))
+        return self.sources[function]
 
     def rely(self, fact: Hashable) -> None:
         self._readers[fact][self.routine] = None
@@ -191,14 +213,17 @@ class World:
             target.type = wider
             self.revise((target.kind, target.name.partition("[")[0]))
 
-    def make_mutable(self, attribute: Attribute) -> Field:
-        operand_of(attribute.example, f"kept in `{attribute.name}`, which is assigned again")
-        [target] = attribute.fields
-        if not target.mutable:
-            target.mutable = True
-            attribute.fixed = [None]
+    def make_mutable(self, attribute: Attribute) -> None:
+        if not is_data(attribute.example):
+            raise Refusal(
+                f"`{attribute.name}` holds {describe(attribute.example)}, and is assigned again",
+                "A shared field holds numbers, Enum members, objects, None, or tuples of those.",
+            )
+        if not all(each.mutable for each in attribute.fields):
+            for each in attribute.fields:
+                each.mutable = True
+            attribute.fixed = [None] * len(attribute.fields)
             self.revise((attribute.kind, attribute.name))
-        return target
 
     def declare(self, kind: Kind, name: str, value: Value) -> Attribute:
         """A new attribute like `value`, as yet of no type."""
@@ -259,6 +284,10 @@ class World:
                 self.widen(attribute.fields[place], leaf.type)
                 attribute.fields[place].initial[slot, 0] = leaf.value
             attribute.fixed[place] = column[0] if len(set(column)) == 1 else None
+        sizes = [is_size(instance_attributes(it).get(name)) for it in self.heap.instances[kind]]
+        if self._open_sizes and any(sizes):
+            attribute.fields[0].is_size, attribute.fixed = True, [None]
+            attribute.never_zero = all(sizes)
         self.settle_mutability(attribute)
         self.rely((kind, name))
 

@@ -4,11 +4,10 @@ Such runs have no end state, so they would escape every check of one. Instead, a
 never move again is deadlocked, and an end property is violated if it can never again be true.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
-from poolcheck.interpreter.machine import Machine
+from poolcheck.interpreter.machine import Machine, Move
 from poolcheck.interpreter.state import State
 from poolcheck.ir import ops
 from poolcheck.ir.position import Position
@@ -32,37 +31,58 @@ class Traps:
         self.machine = machine
         self._pause = pause
         self._goals = [goal for goal in machine.program.goals if goal.moment == "end"]
-        self._can_end: set[Hashable] = set()
+        self._settled: set[Hashable] = set()
+        """States that can end, or that lead to a trap which has been judged."""
 
     def judge(self, state: State) -> Trap | None:
-        """None if a run from the state can end."""
-        first = state.key()
-        states, pending = {first: state}, [first]
-        sources: dict[Hashable, list[Hashable]] = defaultdict(list)
-        moved: set[Ref | None] = set()
-        while pending:
+        """None unless the state is in a new trap: a set of states that can only reach each other.
+
+        This is Tarjan's search, up to the first strongly connected component that it completes.
+        """
+        order: dict[Hashable, int] = {}
+        states: list[State] = []
+        movers: list[set[Ref | None]] = []
+        lowest: list[int] = []
+        path: list[tuple[int, Hashable, list[Move]]] = []
+        following: State | None = state
+        while True:
             self._pause()
-            if len(states) > MAX_STATES:
-                return Trap(set(), {goal.name for goal in self._goals}, [], set())
-            here = states[key := pending.pop()]
-            moves = [it for thread in here.threads for it in self.machine.moves(here, thread)]
-            moves = [move for move in moves if not move.spurious]
-            if not moves or key in self._can_end:
-                self._can_end |= _leading_to(key, sources)
-                return None
-            for move in moves:
-                moved.add(move.thread)
-                following = move.state.collected()
-                sources[following_key := following.key()].append(key)
-                if states.setdefault(following_key, following) is following:
-                    pending.append(following_key)
-        trap = self._evaluate(list(states.values()))
-        trap.stuck = [thread for thread in self.machine.stuck(state) if thread not in moved]
+            if following is not None:
+                key = following.key()
+                if key in order:
+                    lowest[path[-1][0]] = min(lowest[path[-1][0]], order[key])
+                elif len(states) > MAX_STATES:
+                    return Trap(set(), {goal.name for goal in self._goals}, [], set())
+                elif key in self._settled or not (moves := self._real_moves(following)):
+                    self._settled.update(key for _, key, _ in path)
+                    return None
+                else:
+                    order[key] = len(states)
+                    path.append((len(states), key, moves))
+                    lowest.append(len(states))
+                    movers.append({move.thread for move in moves})
+                    states.append(following)
+            number, key, moves = path[-1]
+            following = moves.pop().state.collected() if moves else None
+            if following is None:
+                if lowest[number] == number:
+                    break
+                path.pop()
+                lowest[path[-1][0]] = min(lowest[path[-1][0]], lowest[number])
+        if number > 0:
+            return None  # It only leads to a trap, which is judged from one of its own states.
+        self._settled.update(order)
+        trap = self._evaluate(states)
+        trap.stuck = [
+            it for it in self.machine.stuck(state) if not any(it in each for each in movers)
+        ]
         if trap.stuck and any(goal.name == NO_DEADLOCK for goal in self._goals):
             trap.violated.add(NO_DEADLOCK)
-        if len(_leading_to(first, sources)) < len(states):
-            trap.unsettled.clear()  # Runs settle further on, and are judged from there.
         return trap
+
+    def _real_moves(self, state: State) -> list[Move]:
+        moves = (move for thread in state.threads for move in self.machine.moves(state, thread))
+        return [move for move in moves if not move.spurious]
 
     def _evaluate(self, states: list[State]) -> Trap:
         trap = Trap(set(), set(), [], set())
@@ -74,12 +94,3 @@ class Traps:
             events = (event.op for check in checks for event in check.events)
             trap.covered.update(op.site for op in events if isinstance(op, ops.Cover))
         return trap
-
-
-def _leading_to(key: Hashable, sources: dict[Hashable, list[Hashable]]) -> set[Hashable]:
-    found, pending = {key}, [key]
-    while pending:
-        fresh = set(sources[pending.pop()]) - found
-        found |= fresh
-        pending += fresh
-    return found

@@ -119,4 +119,4 @@ class Program:
     def stored(self) -> list[Field]:
         """The fields that are part of the state. The others are constants."""
         written = {op.field for op in self.instructions if isinstance(op, Store)}
-        return [each for each in self.fields if each in written]
+        return [each for each in self.fields if each in written or each.is_size]

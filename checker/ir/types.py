@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
+MAX_SIZE = 7
 LARGEST_INT = 2**61 - 1
 """The magnitude beyond which a number is out of bounds, even in the middle of a step."""
 
@@ -127,6 +128,8 @@ class Field:
     """False if it keeps the value that it was created with; reading it is then no step."""
     array: bool = False
     ghost: bool = False
+    is_size: bool = False
+    """Its initial value, which is part of the state, may be any from 1 to MAX_SIZE."""
     initial: dict[tuple[int, int], Datum] = field(default_factory=dict)
     """By slot and index (0 unless an array), for objects that exist from the start."""
 

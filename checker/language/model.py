@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Any, ClassVar, TypeVar, cast
@@ -40,18 +41,32 @@ def option(
     """Declare a field that the scenario sets: a number, a switch or a member of an enumeration.
 
     `flag` names it on the command line, if not as the field is named. `none` is the word that
-    stands for None there. With `each`, the value is a tuple of any members of that enumeration.
+    stands for None there. With `each`, the value is a list of any members of that enumeration.
     """
     if not (isinstance(default, int | Enum) or default is None or each):
         raise TypeError("an option's default is an int, a bool, a member of an Enum or None")
     return cast(T, Option(default, help, least, most, flag, none, each))
 
 
+@dataclass(frozen=True)
+class Expectation:
+    options: Mapping[str, Any]
+    violates: tuple[str, ...] = ()
+
+
+def expect(*violates: str, **options: Any) -> Expectation:
+    """A scenario for `poolcheck regress`, in which exactly these properties are violated."""
+    return Expectation(options, tuple(name.replace("_", "-") for name in violates))
+
+
 class Model:
     """A concurrent algorithm, with the threads that use it."""
 
-    waived: ClassVar[tuple[str, ...]] = ()
+    waived: ClassVar[Sequence[str]] = ()
     """The names of properties that this model does not promise."""
+
+    expected: ClassVar[Sequence[Expectation]] = ()
+    """Its scenarios and their verdicts. A variant's differ, so they are not inherited."""
 
     abstract: ClassVar[bool] = True
 
@@ -59,6 +74,10 @@ class Model:
         """An abstract model is scaffolding for others, and is never reported on by itself."""
         super().__init_subclass__()
         cls.abstract = abstract
+        own = vars(cls).get("expected", ())
+        cls.expected = (own,) if isinstance(own, Expectation) else tuple(own)
+        if not all(isinstance(each, Expectation) for each in cls.expected):
+            raise TypeError("`expected` is a tuple of expect(...) calls; give a field another name")
         if isinstance(cls.waived, str):
             cls.waived = (cls.waived,)
         setattr(cls, NAMESPACE, getattr(sys.modules.get(cls.__module__), "__dict__", {}))

@@ -1,4 +1,4 @@
-"""A first-in, first-out blocking queue: bounded, unbounded or hand-off."""
+"""First-in, first-out blocking queues: bounded, unbounded, hand-off, transfer, and channels."""
 
 from typing import Generic, TypeVar
 
@@ -24,6 +24,8 @@ class BlockingQueue(Generic[T]):
     def __init__(self, capacity: int | None = None) -> None:
         assert capacity is None or capacity >= 0, "a queue's capacity cannot be negative"
         self._capacity = capacity
+        self._hands_off = capacity == 0
+        """Whether a waiting taker is given an item directly."""
         self._items: list[T] = []
         self._takers: set[_Waiter[T]] = set()
         self._givers: set[_Waiter[T]] = set()
@@ -32,7 +34,7 @@ class BlockingQueue(Generic[T]):
     def offer(self, item: T) -> bool:
         """Add the item if that needs no waiting."""
         assert item is not None, "a queue cannot hold None"
-        if self._capacity == 0 and self._takers:
+        if self._hands_off and self._takers:
             self._takers.pop().item = item
             return True
         if not self._has_room():
@@ -91,12 +93,20 @@ class BlockingQueue(Generic[T]):
         return any(queued is item for queued in self._items)
 
     @atomic
+    def snapshot(self) -> list[T]:
+        """A copy of the items."""
+        return list(self._items)
+
+    @atomic
     def is_empty(self) -> bool:
         return not self._items
 
     @atomic
     def __len__(self) -> int:
         return len(self._items)
+
+    def _is_closed(self) -> bool:
+        return False
 
     def _has_room(self) -> bool:
         return self._capacity is None or len(self._items) < self._capacity
@@ -107,12 +117,12 @@ class BlockingQueue(Generic[T]):
         return self._items.pop(0) if self._items else None
 
     def _await_item(self, timed: bool) -> T | None:
-        if self._capacity != 0:
+        if not self._hands_off:
             with atomic():
                 wait_until(self._items, timed=timed, interruptible=True)
                 return self._next()
         with atomic():
-            if self._givers:
+            if self._givers or self._items or self._is_closed():
                 wait_until(True, interruptible=True)
                 return self._next()
             taker: _Waiter[T] = _Waiter(None)
@@ -127,3 +137,61 @@ class BlockingQueue(Generic[T]):
         waiting.remove(waiter)
         wait_until(False, timed=timed, interruptible=True)
         return None
+
+
+@primitive
+class TransferQueue(BlockingQueue[T]):
+    """An unbounded queue that can also tell whether a taker is waiting, as in Java."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._hands_off = True
+
+    @atomic
+    def try_transfer(self, item: T) -> bool:
+        """Give the item to a taker that is already waiting, if there is one."""
+        return bool(self._takers) and self.offer(item)
+
+
+@primitive
+class _ChannelBuffer(BlockingQueue[T]):
+    closed: bool = False
+
+    def __init__(self, capacity: int) -> None:
+        super().__init__(capacity)
+        self._hands_off = True
+
+    def _is_closed(self) -> bool:
+        return self.closed
+
+    def _has_room(self) -> bool:
+        assert not self.closed, "sent on a closed channel"
+        return super()._has_room()
+
+
+@primitive
+class Channel(Generic[T]):
+    """As in Go. With capacity 0, a send and a receive have to meet."""
+
+    def __init__(self, capacity: int = 0) -> None:
+        self._buffer: _ChannelBuffer[T] = _ChannelBuffer(capacity)
+
+    def send(self, item: T) -> None:
+        self._buffer.put(item)
+
+    def try_send(self, item: T) -> bool:
+        return self._buffer.offer(item)
+
+    def receive(self) -> T | None:
+        """The next item, waiting for one; None once the channel is closed and empty."""
+        return self._buffer._await_item(False)
+
+    def try_receive(self) -> T | None:
+        return self._buffer.poll()
+
+    @atomic
+    def close(self) -> None:
+        assert not self._buffer.closed, "closed a channel twice"
+        assert not self._buffer._givers, "closed a channel on which a thread is sending"
+        self._buffer.closed = True
+        self._buffer._takers.clear()

@@ -17,6 +17,9 @@ NONE = -(2**63)
 MAX_GOALS = 63
 MAX_MOVES = 4096
 """How many successors one state may have."""
+MAX_ATTEMPTS = 64 * MAX_MOVES
+TOO_MANY_MOVES = 1
+"""The number of the bound that those two set."""
 BUCKET_ENTRIES = 12
 BUCKET_BYTES = 64
 WALK_LENGTH = 4000
@@ -65,7 +68,8 @@ class Frame:
     MERGE: int
     """How many steps one move may consist of."""
     RECORD_BYTES: int
-    MOVES_END: int
+    KNOWN: int
+    """How many of the odometer's digits the next attempt replays; 0 if there is none."""
     COVERAGE: int
     FAULT: int
     BOUND: int

@@ -1,25 +1,24 @@
-"""Generates a model's LLVM module: for each kind of thread, a function that lists its moves.
+"""Generates a model's LLVM module: for each kind of thread, a function that tries its next move.
 
-    i64 movesN(ptr state, i64 thread, ptr records, ptr frame)    gives how many it wrote
-    i64 check_state(ptr state, i64, ptr, ptr frame)              and check_end likewise
+    i64 movesN(ptr state, i64 thread, ptr record, ptr frame)    1 if it wrote the record, else 0
+    i64 check_state(ptr state, i64, ptr, ptr frame)             and check_end likewise
 
-A step with free choices is run again for each combination, counted off by an odometer. Each run
-works on a copy of the state in the next free record, so that blocking needs no undoing.
+A move works on a copy of the state in the record, so that blocking needs no undoing. Its free
+choices are read off an odometer, and the kernel calls again while that has combinations left.
+(With that loop in here, LLVM hoists the unpacking for every step in front of all of them.)
 """
 
 from poolcheck.ir import ops
 from poolcheck.ir.program import SELF, Moment, Routine
 from poolcheck.ir.types import Kind
-from poolcheck.native.abi import LETS_GO, MAX_MOVES, Frame
-from poolcheck.native.bounds import Bound
+from poolcheck.native.abi import LETS_GO, Frame
 from poolcheck.native.emitter import Function
 from poolcheck.native.instructions import RoutineCode
 from poolcheck.native.layout import Layout
 from poolcheck.native.module import Module
 from poolcheck.passes.movers import Mobility
 
-TOO_MANY_MOVES = Bound("nothing", "moves", f"one state has more than {MAX_MOVES:,} successors")
-_PARAMETERS = "(ptr noalias %state, i64 %self, ptr noalias %out, ptr noalias %frame)"
+_PARAMETERS = "(ptr noalias %state, i64 %self, ptr noalias %record, ptr noalias %frame)"
 
 
 def moves_symbol(kind: Kind) -> str:
@@ -74,17 +73,13 @@ class _ThreadCode(RoutineCode):
 
     def generate(self) -> str:
         f, chunks = self.f, self.own.chunks
-        for name in ("count", "only_right", *(f"chunk{n}" for n in range(len(chunks)))):
+        for name in ("written", "only_right", *(f"chunk{n}" for n in range(len(chunks)))):
             f.do(f"%{name} = alloca i64")
         slot = f.apply("sub", "%self", self.layout.first[self.kind])
         offsets = [self._lookup(chunk.offsets, slot) for chunk in chunks]
         masks = [(1 << chunk.bits) - 1 for chunk in chunks]
         before = [f.read("%state", *place) for place in zip(offsets, masks, strict=True)]
-        f.store(0, "%count")
-        f.store(0, "%known")
-        f.goto("attempt")
-
-        self._begin_attempt(before[0])
+        self._begin(before[0])
         for step, number in self.numbers.items():
             f.label(f"resume{number}")
             for register, variable in self.own.places[step]:
@@ -107,42 +102,33 @@ class _ThreadCode(RoutineCode):
             f.write("%next", offset, mask, f.load(f"%chunk{n}"))
         f.store(f.load("%flags"), "%record")
         f.update(f.setting(Frame.HITS), "or", f.load("%hits"))
-        f.update("%count", "add", 1)
+        f.store(1, "%written")
         f.goto("abandon")
-        self._next_attempt()
+        self._end()
         return f.text()
 
-    def _begin_attempt(self, first_chunk: str) -> None:
+    def _begin(self, first_chunk: str) -> None:
         f = self.f
-        f.label("attempt")
-        offset = f.apply("mul", f.load("%count"), f.load(f.setting(Frame.RECORD_BYTES)))
-        f.do(f"%record = getelementptr i8, ptr %out, i64 {offset}")
         f.do("%next = getelementptr i64, ptr %record, i64 1")
-        limit = f.let(f"load ptr, ptr {f.setting(Frame.MOVES_END)}")
-        f.leave_if(f.let(f"icmp uge ptr %record, {limit}"), "crowded")
         for word in range(self.layout.words):
             f.store(f.load(f.at("%state", word)), f.at("%next", word))
-        for name in ("hits", "flags", "repeats", "made"):
+        for name in ("hits", "flags", "repeats", "made", "written"):
             f.store(0, f"%{name}")
         f.store(f.load(f.setting(Frame.MERGE)), "%budget")
         counter = f.bits(first_chunk, self.own.counter.shift, self.own.counter.codec.mask)
         cases = " ".join(f"i64 {n}, label %resume{n}" for n in self.numbers.values())
         f.do(f"switch i64 {counter}, label %stop [{cases}]")
 
-    def _next_attempt(self) -> None:
+    def _end(self) -> None:
         f = self.f
         f.label("abandon")
         made = f.load("%made")
         f.leave_if(f.test("eq", made, 0), "stop")
         self.module.helpers.add("advance")
-        known = f.let(f"call i64 @advance(ptr %frame, i64 {made})")
-        f.store(known, "%known")
-        f.branch(f.test("eq", known, 0), "stop", "attempt")
-        f.label("crowded")
-        f.store(self.module.bound(TOO_MANY_MOVES), f.setting(Frame.BOUND))
+        f.store(f.let(f"call i64 @advance(ptr %frame, i64 {made})"), f.setting(Frame.KNOWN))
         f.goto("stop")
         f.label("stop")
-        f.do(f"ret i64 {f.load('%count')}")
+        f.do(f"ret i64 {f.load('%written')}")
 
     def terminator(self, end: ops.Terminator) -> None:
         if not isinstance(end, ops.Step):

@@ -49,7 +49,7 @@ class RoutineCode:
         self._in_memory.update(*routine.live.values())
         for number in sorted(self._in_memory):
             self.f.do(f"%r{number} = alloca i64")
-        for name in ("hits", "flags", "repeats", "made", "known", "budget"):
+        for name in ("hits", "flags", "repeats", "made", "budget"):
             self.f.do(f"%{name} = alloca i64")
         self._coverage = self.f.let(f"load ptr, ptr {self.f.setting(Frame.COVERAGE)}")
         self._position = Position("", 0)
@@ -120,6 +120,7 @@ class RoutineCode:
         f.branch(condition, reached, onward)
         f.label(reached)
         f.store(self.module.fault(problem), f.setting(Frame.FAULT))
+        f.store(0, f.setting(Frame.KNOWN))
         f.goto("stop")
         f.label(onward)
 
@@ -212,9 +213,7 @@ class RoutineCode:
         f.update("%made", "add", 1)
         f.update("%budget", "sub", CHOICE_COST)
         self.module.helpers.add("choose")
-        digit = f.let(
-            f"call i64 @choose(ptr %frame, i64 {place}, i64 {f.load('%known')}, i64 {arity})"
-        )
+        digit = f.let(f"call i64 @choose(ptr %frame, i64 {place}, i64 {arity})")
         return self._call("member", among, digit) if source.type.is_set else digit
 
     def _allocate(self, kind: Kind) -> str:

@@ -41,7 +41,7 @@ class Tables:
 
     def words(self, values: Iterable[int]) -> int:
         # The padding keeps what two jobs write out of each other's cache lines.
-        self._kept.append(array("Q", [*(value % 2**64 for value in values), *[0] * 16]))
+        self._kept.append(array("Q", [value % 2**64 for value in values] + [0] * 16))
         return self._kept[-1].buffer_info()[0]
 
     def rows(self, size: int, rows: Iterable[Mapping[int, int]]) -> int:

@@ -6,7 +6,7 @@ from typing import TypeVar
 from poolcheck.errors import Problem
 from poolcheck.ir.position import Position
 from poolcheck.ir.types import Datum, Ref
-from poolcheck.native.abi import NONE
+from poolcheck.native.abi import MAX_MOVES, NONE, TOO_MANY_MOVES
 from poolcheck.native.bounds import Bound
 from poolcheck.native.layout import Layout
 from poolcheck.native.prelude import prelude
@@ -26,7 +26,8 @@ class Module:
         self.definitions: list[str] = []
         self.helpers: set[str] = set()
         self.faults: dict[Problem, int] = {}
-        self.bounds: dict[Bound, int] = {}
+        crowded = f"one state has more than {MAX_MOVES:,} successors"
+        self.bounds = {Bound("nothing", "moves", crowded): TOO_MANY_MOVES}
         self.sites: dict[tuple[Position | str, ...], int] = {}
         self.hit_bits = {goal.name: 1 << n for n, goal in enumerate(layout.program.goals)}
         self._tables: dict[tuple[int, ...], int] = {}

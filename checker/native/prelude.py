@@ -11,7 +11,9 @@ HELPERS = {
     "lowest": "declare i64 @llvm.cttz.i64(i64, i1)",
     # The next digit of the odometer; a choice that is met for the first time starts at 0.
     "choose": f"""
-define internal i64 @choose(ptr %frame, i64 %place, i64 %known, i64 %arity) nounwind {{
+define internal i64 @choose(ptr %frame, i64 %place, i64 %arity) nounwind {{
+  %setting = getelementptr i64, ptr %frame, i64 {Frame.KNOWN}
+  %known = load i64, ptr %setting
   %column = getelementptr i64, ptr %frame, i64 %place
   %digit = getelementptr i64, ptr %column, i64 {Frame.DIGITS}
   %size = getelementptr i64, ptr %column, i64 {_ARITIES}

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from poolcheck.ir import ops
 from poolcheck.ir.program import Program, Routine
-from poolcheck.ir.types import INTEGER, Field, Type
+from poolcheck.ir.types import INTEGER, MAX_SIZE, Field, Type
 
 Range: TypeAlias = tuple[int, int]
 
@@ -27,12 +27,16 @@ class Ranges:
             for operand in op.operands
             if isinstance(operand, ops.Const) and isinstance(operand.value, int)
         ]
+        sizes = [field for field in program.fields if field.is_size]
+        limits += [it for field in sizes for it in field.initial.values() if isinstance(it, int)]
         self.typical = max([2, *(limit for limit in limits if limit <= 16)])
         """About how high the model counts, going by the limits that it compares with."""
         self._known: dict[Hashable, Range | None] = {
             field: hull(*((it, it) for it in field.initial.values() if isinstance(it, int)))
             for field in program.fields
         }
+        # The same for any sizes, so that their scenarios also share machine code.
+        self._known |= {field: hull(self._known[field], (0, MAX_SIZE)) for field in sizes}
         flows = [
             (routine, op)
             for routine in program.threads.values()

@@ -34,7 +34,7 @@ from poolcheck.search.limits import LimitReached, Limits
 from poolcheck.search.reductions import Reductions
 from poolcheck.search.shard import Shard
 
-_ROUND = 1 << 11
+_ROUND = 1 << 12
 _PARALLEL_ROUND = 1 << 14
 _WORTH_THREADS = 1 << 10
 _SUCCESSORS = 6

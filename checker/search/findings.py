@@ -17,7 +17,7 @@ T = TypeVar("T")
 Progress: TypeAlias = Callable[[int, int], None]
 """Told the number of states found, and how many of them are still to be expanded."""
 
-_SECONDS_PER_BYTE_TO_OPTIMIZE = 2.5e-6
+_SECONDS_PER_BYTE_TO_OPTIMIZE = 2e-6
 
 
 class Path(NamedTuple):
@@ -62,12 +62,11 @@ def with_enough_room(compiler: Compiler, search: Callable[[Executable], T]) -> T
 
 
 def optimize_if_worthwhile(jobs: list[Job], seconds_searched: float) -> None:
-    """Optimize once the search has cost as much as that will; it at most doubles the time."""
+    """Optimize once the quickly compiled code has cost about as much as that will."""
     executable = jobs[0].executable
-    if (
-        not executable.optimized
-        and seconds_searched > executable.size * _SECONDS_PER_BYTE_TO_OPTIMIZE
-    ):
+    share = 0.25 if jobs[0].groups else 1  # With symmetry, most of the time is the kernel's.
+    cost = executable.size * _SECONDS_PER_BYTE_TO_OPTIMIZE
+    if not executable.optimized and seconds_searched * share > cost:
         executable.optimize()
         for job in jobs:
             job.link()

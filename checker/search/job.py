@@ -82,7 +82,6 @@ class Job:
             Frame.MODE: Mode.PERSISTENT if persistent else Mode.EVERY,
             Frame.RECORD_BYTES: record,
             Frame.MOVES: self._moves.address,
-            Frame.MOVES_END: self._moves.address + record * MAX_MOVES,
             Frame.COVERAGE: self._coverage.address,
             Frame.MODEL_WORDS: layout.words,
             Frame.WORDS: self.words,

@@ -46,8 +46,9 @@ class Names:
 
     def field(self, owner: Ref, field: Field) -> str:
         name = field.name.lstrip("_")
-        if name in ("members", "cells") and owner.kind.primitive:
-            return self.of(owner)
+        stem, bracket, place = name.partition("[")
+        if stem in ("members", "cells", "value") and owner.kind.primitive:
+            return self.of(owner) + bracket + place
         return f"{self.of(owner)}.{name}" if owner.kind.number else name
 
     def value(self, value: Datum, of: Type) -> str:

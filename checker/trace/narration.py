@@ -39,8 +39,10 @@ def narrate(move: Move, names: Names) -> str:
             parts.append(
                 _call(op.text, values, on_model=not (isinstance(owner, Ref) and owner.kind.number))
             )
-        elif isinstance(op, ops.Note) and op.role == "result" and op.text in open_calls:
-            parts[open_calls.pop(op.text)] += f" -> {values[0]}"
+        elif isinstance(op, ops.Note) and op.role == "result":
+            name, _, result = op.text.partition(" ")
+            if name in open_calls:
+                parts[open_calls.pop(name)] += f" -> {_fill(result, values)}"
         elif isinstance(op, ops.Note) and op.role == "raise":
             parts.append(f"raises {op.text}")
         elif isinstance(op, ops.Note) and op.role == "remark":

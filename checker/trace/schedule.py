@@ -8,9 +8,8 @@ rearrangement, so that the schedule speaks of real, consistent identities.
 from collections.abc import Iterator
 
 from poolcheck.interpreter.machine import Machine, Move
-from poolcheck.interpreter.state import State
 from poolcheck.ir import ops
-from poolcheck.ir.types import Ref
+from poolcheck.native.layout import Layout
 from poolcheck.native.packing import pack, unpack
 from poolcheck.passes.movers import MAX_MERGED
 from poolcheck.passes.symmetry import Group
@@ -46,7 +45,7 @@ def schedule_of(path: Path, goal: str) -> list[Turn]:
             turns.append((name, names.choices(move)))
 
     for before, after in zip(path.states, path.states[1:], strict=False):
-        for moves in _runs(machine, unpack(layout, before), depth):
+        for moves in _runs(machine, layout, before, depth):
             last = moves[-1]
             packed = pack(layout, last.state)
             if packed is None:
@@ -62,13 +61,11 @@ def schedule_of(path: Path, goal: str) -> list[Turn]:
             raise AssertionError("the interpreter cannot take a step that the native code took")
 
     moment = next(each.moment for each in layout.program.goals if each.name == goal)
-    state = unpack(layout, path.states[-1])
     if moment == "end":
         turns += [(name, []) for name in postponed]
     elif moment == "step":
-        last_mover = (path.states[-1] >> 64 * layout.words) - 1
-        hitting = (moves for moves in _runs(machine, state, depth) if goal in moves[-1].hits)
-        add(min(hitting, key=lambda it: (_number(path, it[0].thread) != last_mover, len(it))))
+        runs = _runs(machine, layout, path.states[-1], depth)
+        add(next(moves for moves in runs if goal in moves[-1].hits))
     return _in_order_of_appearance(turns, job.executable.compiler.groups if job.groups else [])
 
 
@@ -77,18 +74,15 @@ def _does_nothing(move: Move) -> bool:
     return not any(isinstance(event.op, acting) for event in move.events)
 
 
-def _number(path: Path, thread: Ref | None) -> int:
-    assert thread is not None
-    return path.job.executable.layout.number(thread)
+def _runs(machine: Machine, layout: Layout, packed: int, depth: int) -> Iterator[list[Move]]:
+    """What one thread can do in up to `depth` steps, shortest first.
 
-
-def _runs(machine: Machine, state: State, depth: int) -> Iterator[list[Move]]:
-    """What one thread can do in up to `depth` steps, shortest first."""
-    runs = [
-        [move]
-        for thread in sorted(state.threads, key=lambda it: it.order)
-        for move in machine.moves(state, thread)
-    ]
+    The thread that moved last comes first: another's move can lead to the same stored state, by
+    symmetry, at the cost of a preemption.
+    """
+    state, last = unpack(layout, packed), (packed >> 64 * layout.words) - 1
+    threads = sorted(state.threads, key=lambda it: (layout.number(it) != last, it.order))
+    runs = [[move] for thread in threads for move in machine.moves(state, thread)]
     seen = set()
     for run in runs:
         yield run

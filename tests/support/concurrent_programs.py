@@ -144,6 +144,16 @@ THEMES = {
         "if (got := self.queue.poll()) is not None:\n    got.done = True",
         SEEN.format("self.queue.remove(item)"),
     ],
+    "signals": [
+        "old = self.word.get()\n"
+        + SEEN.format("self.word.compare_and_set(old, (1, (old[1] + 1) % 3))"),
+        "self.word.set((0, 2))",
+        SEEN.format("self.event.wait(timed=True)"),
+        "self.event.set()\nself.event.clear()",
+        "self.channel.send(item)",
+        SEEN.format("self.channel.try_send(item)"),
+        "self.chosen = self.channel.receive()",
+    ],
     "objects": [
         "self.chosen = item",
         "if self.chosen is item:\n    {}",
@@ -165,7 +175,7 @@ THEMES = {
     ],
     "ghosts": [
         "self.a = 1\nself.trail = (self.trail * 2 + self.b) % 4",
-        "self.b = 1\nself.echo = self.trail",
+        "self.b = 1\nself.trail = 1\nself.a = 2\nself.echo = self.trail",
         "self.b = 2\nself.trail = self.a",
     ],
     "asymmetry": [
@@ -212,7 +222,7 @@ PREDICATES = {
         "self.chosen is None",
         "any(it.done for it in self.group)",
     ],
-    "ghosts": ["self.echo == {n}", "self.trail == {n}"],
+    "ghosts": ["self.echo == {n}", "self.echo > 0", "self.trail == {n}"],
     "asymmetry": ["self.items[0].done", "not self.items[-1].done", "self.chosen is self.items[0]"],
 }
 
@@ -277,6 +287,8 @@ def concurrent_program(random):
     setup = [
         f"self.changed = Condition(self.lock, spurious={random.random() < 0.3})",
         "self.locks = Lock(), Lock()",
+        "self.word, self.event = Atomic((0, 0)), Event()",
+        f"self.channel = Channel({random.randrange(2)})",
         f"self.queue = BlockingQueue({random.choice([0, 1, None])})",
         f"self.items = tuple(Item(key) for key in range({len(roles)}))",
         *random.sample(LOPSIDED_SETUP, int("asymmetry" in themes or random.random() < 0.1)),

@@ -9,6 +9,7 @@ from support.concurrent_programs import indented
 HEAD = """\
 from dataclasses import dataclass
 from enum import Enum, IntEnum
+from typing import NamedTuple
 
 from poolcheck import *
 
@@ -39,6 +40,14 @@ class Point:
     @property
     def total(self):
         return self.x + self.y
+
+
+class Span(NamedTuple):
+    low: int
+    high: int = 4
+
+    def width(self):
+        return self.high - self.low
 
 
 class Shape:
@@ -74,6 +83,7 @@ class Generated(Model):
     colour: Colour = Colour.RED
     level: Level = Level.LOW
     point = None
+    span = Span(1)
     ending: int = 0
 
     def setup(self):
@@ -83,7 +93,7 @@ class Generated(Model):
         spawn(self.main)
 
     def outcome(self):
-        numbers = self.a, self.b, self.gap, self.log, self.ending
+        numbers = self.a, self.b, self.gap, self.log, self.ending, *self.span
         numbers = [None if it is None else int(it) for it in numbers]
         point = self.point and (int(self.point.x), int(self.point.y))
         return repr((numbers, self.colour, self.level, point, [int(it) for it in self.items]))
@@ -132,6 +142,7 @@ NUMBERS = [
     "self.shape.area()",
     "self.shape.area(N)",
     "self.point.total",
+    "self.span.width()",
     "sum(k * x for k in range(y % 3) if k != self.a)",
     "sum(self.items)",
     "self.pair(N)[1]",
@@ -154,6 +165,7 @@ CONDITIONS = [
     "any(self.note(k) > y for k in self.items)",
     "all(self.note(k) for k in (x, 0, y))",
     "bool(self.items)",
+    "(self.span == (1, N))",
     "bool(self.level)",
 ]
 SIMPLE = [
@@ -170,6 +182,8 @@ SIMPLE = [
     "self.level = Level.HIGH",
     "self.point = Point(N % 3, y=N % 2)",
     "self.point.x += 1",
+    "self.span = Span(high=N % 5, low=self.span.high)",
+    "x, y = self.span",
     "self.shape = Square(N % 3)",
     "self.shape.parts.append(1)",
     "self.items.append(N % 5)",

@@ -1,6 +1,17 @@
 """Lists the moves of one state, from the threads that the mode lets move."""
 
-from poolcheck.native.abi import LETS_GO, SPURIOUS, Frame, Mode, Running, Step, Thread
+from poolcheck.native.abi import (
+    LETS_GO,
+    MAX_ATTEMPTS,
+    MAX_MOVES,
+    SPURIOUS,
+    TOO_MANY_MOVES,
+    Frame,
+    Mode,
+    Running,
+    Step,
+    Thread,
+)
 from poolcheck.native.kernel.canonical import canonicalize
 from poolcheck.native.kernel.garbage import collect
 from poolcheck.native.kernel.machine import (
@@ -36,24 +47,27 @@ def _step(frame: Words, index: int) -> Words:
 @inlined
 def move(address: int, threads: int) -> int:
     """Write these threads' moves to the buffer; gives how many, and notes how many are real."""
-    frame, count, real, one_way = words(address), 0, 0, 0
-    size, last = frame[Frame.RECORD_BYTES], frame[Frame.MODEL_WORDS]
+    frame, count, real, one_way, attempts = words(address), 0, 0, 0, 0
+    out, size, last = frame[Frame.MOVES], frame[Frame.RECORD_BYTES], frame[Frame.MODEL_WORDS]
+    table, current, tracks_last = (
+        frame[Frame.THREADS],
+        frame[Frame.CURRENT],
+        frame[Frame.WORDS] > last,
+    )
     while threads:
-        thread = row(frame[Frame.THREADS], lowest_bit(threads), Thread.SIZE)
-        step = _step(frame, lowest_bit(threads))
-        threads &= threads - 1
-        out = frame[Frame.MOVES] + count * size
-        added = call(
-            thread[Thread.MOVES], frame[Frame.CURRENT], thread[Thread.NUMBER], out, address
-        )
-        count += added
-        one_way += added * step[Step.ONE_WAY]
-        for index in range(added):
-            real += words(out + index * size)[0] & SPURIOUS == 0
-            if frame[Frame.WORDS] > last:
-                state = words(out + index * size + 8)
-                goes_on = bits_at(state, thread[Thread.OFFSET], thread[Thread.MASK]) != 0
-                state[last] = thread[Thread.NUMBER] + 1 if goes_on else 0
+        thread = row(table, lowest_bit(threads), Thread.SIZE)
+        written = call(thread[Thread.MOVES], current, thread[Thread.NUMBER], out, address)
+        if tracks_last:
+            state = words(out + 8)
+            goes_on = bits_at(state, thread[Thread.OFFSET], thread[Thread.MASK]) != 0
+            state[last] = thread[Thread.NUMBER] + 1 if goes_on else 0
+        real += written & ~(words(out)[0] & SPURIOUS)
+        one_way |= written & _step(frame, lowest_bit(threads))[Step.ONE_WAY]
+        count, attempts, out = count + written, attempts + 1, out + written * size
+        if frame[Frame.KNOWN] == 0:
+            threads &= threads - 1
+        if threads and (count == MAX_MOVES or attempts == MAX_ATTEMPTS):
+            frame[Frame.BOUND], frame[Frame.KNOWN], threads = TOO_MANY_MOVES, 0, 0
     frame[Frame.REAL_MOVES], frame[Frame.ONE_WAY] = real, one_way
     return count
 

@@ -1,0 +1,51 @@
+"""A sweep as text and as JSON."""
+
+from typing import Any
+
+from poolcheck.batch.sweep import Sweep
+from poolcheck.report.result import JSON_FORMAT
+from poolcheck.report.trace import command_lines, plural
+from poolcheck.results import Verdict
+
+
+def format_sweep(sweep: Sweep) -> str:
+    width, total, lines = max(map(len, sweep.properties)), len(sweep.checks), []
+    for name in sweep.properties:
+        verdict = sweep.verdict(name)
+        having = sweep.having(name, verdict)
+        if verdict is Verdict.HOLDS:
+            lines.append(f"  {name:{width}}  holds in all {total}")
+            continue
+        word = verdict.upper() if verdict is Verdict.VIOLATED else verdict
+        lines.append(f"  {name:{width}}  {word} in {len(having)} of {total}; the smallest:")
+        lines.append(command_lines(f"poolcheck check {having[0]} --property {name}", "      "))
+    return "\n".join(
+        [*lines, "", f"{sweep.verdict().capitalize()}: {plural(total, 'valid scenario')}."]
+    )
+
+
+def sweep_json(sweep: Sweep) -> dict[str, Any]:
+    properties = {}
+    for name in sweep.properties:
+        failing = sweep.having(name, Verdict.VIOLATED)
+        properties[name] = {
+            "verdict": sweep.verdict(name),
+            "violated_in": len(failing),
+            "smallest": failing[0].plain() if failing else None,
+        }
+    scenarios = [
+        {
+            "options": scenario.plain(),
+            "verdict": Verdict.INCONCLUSIVE if done.result is None else done.result.verdict,
+            "violated": done.violated,
+            "states": 0 if done.result is None else done.result.states,
+            "limit": done.limit,
+        }
+        for scenario, done in sweep.checks
+    ]
+    return {
+        "format": JSON_FORMAT,
+        "verdict": sweep.verdict(),
+        "properties": properties,
+        "scenarios": scenarios,
+    }
