@@ -1,5 +1,6 @@
 """Bundled pools, and the base classes for writing more."""
 
+from poolcheck.models.open_ended import OpenPool
 from poolcheck.models.pool import (
     Close,
     ElasticPool,
@@ -11,4 +12,14 @@ from poolcheck.models.pool import (
 )
 from poolcheck.models.task import Task
 
-__all__ = ["Close", "ElasticPool", "Fault", "Policy", "Pool", "PoolThread", "Submitter", "Task"]
+__all__ = [
+    "Close",
+    "ElasticPool",
+    "Fault",
+    "OpenPool",
+    "Policy",
+    "Pool",
+    "PoolThread",
+    "Submitter",
+    "Task",
+]

@@ -1,6 +1,6 @@
 """The C++ library BS::thread_pool. `shutdown` is its destructor, and `max` its thread count."""
 
-from poolcheck import Atomic, Condition, Lock, expect, finished, option, spawn, wait_until
+from poolcheck import Atomic, Condition, Ghost, Lock, expect, option, spawn, wait_until
 from poolcheck.models.pool import Pool
 from poolcheck.models.task import Task
 
@@ -13,6 +13,7 @@ class DestructorLostWakeup(Pool):
     expected = [expect("terminates", "no-deadlock")]
 
     mutex: Lock
+    destroyed: Ghost[bool] = False
 
     def setup(self) -> None:
         super().setup()
@@ -44,6 +45,7 @@ class DestructorLostWakeup(Pool):
         self.wake_workers()
         for worker in self.workers:
             worker.join()
+        self.destroyed = True
 
     def wake_workers(self) -> None:
         self.task_available.notify_all()
@@ -55,7 +57,7 @@ class DestructorLostWakeup(Pool):
         return not self.running.get()
 
     def is_terminated(self) -> bool:
-        return finished(self.shutdown)
+        return self.destroyed
 
 
 class DestructorLostWakeupFixed(DestructorLostWakeup):

@@ -2,7 +2,7 @@
 
 from enum import Enum, auto
 
-from poolcheck import BlockingQueue, Event, Ghost, Lock, Semaphore, Thread, expect, finished, spawn
+from poolcheck import BlockingQueue, Event, Ghost, Lock, Semaphore, Thread, expect, spawn
 from poolcheck.models.pool import Close, Pool
 from poolcheck.models.task import Task, TaskFailed
 
@@ -17,6 +17,7 @@ class _Executor(Pool, abstract=True):
     submitters = 1
     closed: bool = False
     alive: Ghost[int] = 0
+    joined: Ghost[bool] = False
     shutdown_lock: Lock
     idle: Semaphore
     threads: list[Thread]
@@ -66,6 +67,7 @@ class _Executor(Pool, abstract=True):
             self.work_queue.put(self.sentinel)
         for thread in self.threads:
             thread.join()
+        self.joined = True
 
     def worker_count(self) -> int:
         return self.alive
@@ -74,7 +76,7 @@ class _Executor(Pool, abstract=True):
         return self.closed
 
     def is_terminated(self) -> bool:
-        return finished(self.shutdown)
+        return self.joined
 
     def is_queued(self, task: Task) -> bool:
         return self.work_queue.holds(task)
@@ -105,6 +107,7 @@ class SubmitVsExit(_Executor):
             self.work_queue.put(self.sentinel)
         for thread in threads:
             thread.join()
+        self.joined = True
 
     def announce_exit(self) -> None:
         self.closed = True

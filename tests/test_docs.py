@@ -8,13 +8,16 @@ import re
 import runpy
 import shlex
 import sys
+from inspect import signature
 from pathlib import Path
 
 import pytest
 
 import poolcheck
+from poolcheck import testing
 
 ROOT = Path(__file__).parent.parent
+FIXTURES = {name: getattr(testing, name) for name in testing.__all__}
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
@@ -41,7 +44,7 @@ def test_examples(page, tmp_path, monkeypatch, cli):
     for name in names:
         for key, value in runpy.run_path(name).items():
             if key.startswith("test_"):
-                value()
+                value(**{it: FIXTURES[it] for it in signature(value).parameters})
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

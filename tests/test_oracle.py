@@ -1,9 +1,18 @@
 """The JDK 6 models against the results of a separately written SPIN model."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
+
+from poolcheck.catalog import find_model
+from poolcheck.checking import Check, Settings
+from poolcheck.compiled import CompiledModel
+from poolcheck.report.result import result_json
+from poolcheck.scenario import Scenario
+from poolcheck.search.reductions import ALL_REDUCTIONS, NO_REDUCTIONS
+from poolcheck.selection import select_properties
 
 ROWS = [
     json.loads(line)
@@ -29,16 +38,36 @@ PROPERTIES = [
 ]
 
 
-@pytest.mark.parametrize("row", ROWS, ids=lambda row: f"{row['model']} {row['args']}")
-def test_verdicts_and_outcomes_match_with_and_without_reductions(row, cli):
+def name_of(row):
+    return f"{row['model']} {row['args']}"
+
+
+def assert_matches(result, row):
+    verdicts = {name: each["verdict"] for name, each in result["properties"].items()}
+    assert verdicts == {it: "violated" if it in row["violated"] else "holds" for it in PROPERTIES}
+    assert result["outcomes"] == row["outcomes"]
+
+
+@pytest.mark.parametrize("row", ROWS, ids=name_of)
+def test_verdicts_and_outcomes_match_with_and_without_reductions(row):
+    options = {
+        flag: value or True for flag, value in re.findall(r"--(\S+) ?([^-\s]\S*)?", row["args"])
+    }
+    scenario = Scenario.of(*find_model(row["model"]), options)
+    selected = select_properties(scenario.model, PROPERTIES)
+    compiled = CompiledModel(scenario, selected)  # Once, as it takes longer than both searches.
+    for reductions in (ALL_REDUCTIONS, NO_REDUCTIONS):
+        traces = reductions is ALL_REDUCTIONS
+        settings = Settings(reductions, outcomes=True, traces=traces, compile=lambda *_: compiled)
+        assert_matches(result_json(Check(scenario, selected, settings).run()), row)
+
+
+@pytest.mark.parametrize("row", ROWS[::20], ids=name_of)
+def test_the_command_line_gives_the_same(row, cli):
     selection = [f"--property={name}" for name in PROPERTIES]
-    command = ["check", row["model"], *row["args"].split(), *selection, "--outcomes", "--json"]
-    for more in ([], ["--no-reduce"]):
-        status, output, _ = cli(*command, "--jobs=1", *more)
-        result = json.loads(output)
-        verdicts = {name: each["verdict"] for name, each in result["properties"].items()}
-        assert verdicts == {
-            it: "violated" if it in row["violated"] else "holds" for it in PROPERTIES
-        }
-        assert result["outcomes"] == row["outcomes"]
-        assert status == bool(row["violated"])
+    more = ["--no-reduce"] * (len(row["args"]) % 2)
+    status, output, _ = cli(
+        "check", row["model"], *row["args"].split(), *selection, *more, "--outcomes", "--json"
+    )
+    assert_matches(json.loads(output), row)
+    assert status == bool(row["violated"])

@@ -138,6 +138,75 @@ CASES = {
         tiny("wait_until(self.x == 1)\nself.y = 1", BUMP),
         {(1, 1)},
     ),
+    "a tuple in a field is read and written whole": (
+        tiny(
+            "self.pair = (1, 2)",
+            "with atomic():\n    pass\nleft, right = self.pair\nself.x = left\nself.y = right",
+            members="pair = (0, 0)",
+        ),
+        {(0, 0), (1, 2)},
+    ),
+    "one compare-and-set of two wins": (
+        tiny(
+            "self.x = int(self.word.compare_and_set((0, 0), (0, 1)))",
+            "self.y = int(self.word.compare_and_set((0, 0), (1, 0)))",
+            setup="self.word = Atomic((0, 0))",
+        ),
+        {(0, 1), (1, 0)},
+    ),
+    "an atomic add loses nothing": (
+        tiny(
+            "self.x = self.word.add(1)", "self.y = self.word.swap(5)", setup="self.word = Atomic(0)"
+        ),
+        {(1, 1), (6, 0)},
+    ),
+    "a semaphore excludes": (
+        tiny(
+            *[f"self.gate.acquire()\n{BUMP}\nself.gate.release()"] * 2,
+            setup="self.gate = Semaphore(1)",
+        ),
+        {(2, 0)},
+    ),
+    "an event wakes its waiters though it is cleared at once": (
+        tiny(
+            "self.x = int(self.event.wait(timed=True))\nself.y = int(self.event.is_set())",
+            "with atomic():\n    self.event.set()\n    self.event.clear()",
+            members="event: Event",
+        ),
+        {(0, 0), (1, 0)},
+    ),
+    "a waiting receiver leaves a channel's buffer free": (
+        tiny(
+            "self.x = self.pipe.try_send(1) + self.pipe.try_send(2)",
+            "self.y = self.pipe.receive()",
+            setup="self.pipe = Channel(1)",
+        ),
+        {(1, 1), (2, 1)},
+    ),
+    "a closed channel gives its items and then None": (
+        tiny(
+            "self.pipe.send(4)\nself.pipe.close()",
+            "self.x = self.pipe.receive()\nself.y = self.pipe.receive() or 7",
+            setup="self.pipe = Channel(1)",
+        ),
+        {(4, 7)},
+    ),
+    "a transfer needs a waiting taker": (
+        tiny(
+            "self.x = int(self.queue.try_transfer(3))\nself.queue.offer(4)",
+            "self.y = self.queue.take()",
+            setup="self.queue = TransferQueue()",
+        ),
+        {(0, 4), (1, 3)},
+    ),
+    "a future is cancelled or run, never both": (
+        tiny(
+            "if self.future.start():\n    self.future.set_result(6)",
+            "self.x = int(self.future.cancel())\ntry:\n    self.y = self.future.result()\nexcept Cancelled:\n    pass",
+            members="future: Future",
+        ),
+        {(0, 6), (1, 0)},
+    ),
     "private names belong to their class": (
         tiny(
             "self.box.outer()", "self.box.inner()", setup="self.box = Outer(self)", before=PRIVATE

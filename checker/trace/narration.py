@@ -7,9 +7,8 @@ from poolcheck.ir import ops
 from poolcheck.ir.types import Ref
 from poolcheck.trace.names import Names
 
+_LOCK_PHRASES = {"acquire": "locks {owner}", "release": "unlocks {owner}"}
 _PHRASES = {
-    "acquire": "locks {owner}",
-    "release": "unlocks {owner}",
     "__len__": "len({owner})",
     "__contains__": "{arguments} in {owner}",
     "__iter__": "walks {owner}",
@@ -21,6 +20,8 @@ _PHRASES = {
 def narrate(move: Move, names: Names) -> str:
     """Empty for a step that only serves the checker."""
     parts: list[str] = []
+    locking = any(isinstance(event.op, ops.Hold) for event in move.events)
+    phrases = _PHRASES | _LOCK_PHRASES if locking else _PHRASES
     open_calls: dict[str, int] = {}
     for event in move.events:
         op, values = event.op, shown_values(event, names)
@@ -37,7 +38,12 @@ def narrate(move: Move, names: Names) -> str:
         elif isinstance(op, ops.Note) and op.role == "call":
             open_calls[op.text.partition("(")[0].rpartition(".")[2]] = len(parts)
             parts.append(
-                _call(op.text, values, on_model=not (isinstance(owner, Ref) and owner.kind.number))
+                _call(
+                    op.text,
+                    values,
+                    phrases,
+                    on_model=not (isinstance(owner, Ref) and owner.kind.number),
+                )
             )
         elif isinstance(op, ops.Note) and op.role == "result":
             name, _, result = op.text.partition(" ")
@@ -67,8 +73,8 @@ def _fill(text: str, values: list[str]) -> str:
     return re.sub(r"\{\}", lambda _: next(remaining), text)
 
 
-def _call(text: str, values: list[str], *, on_model: bool) -> str:
+def _call(text: str, values: list[str], phrases: dict[str, str], *, on_model: bool) -> str:
     name, _, arguments = _fill(text, values[1:]).removesuffix(")").partition("(")
-    if name in _PHRASES and (not on_model or name == "wait_until"):
-        return _PHRASES[name].format(owner=values[0], arguments=arguments)
+    if name in phrases and (not on_model or name == "wait_until"):
+        return phrases[name].format(owner=values[0], arguments=arguments)
     return f"{'' if on_model else f'{values[0]}.'}{name}({arguments})"

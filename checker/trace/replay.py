@@ -2,8 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
-from poolcheck.errors import PoolcheckError
+from poolcheck.errors import ModelError, PoolcheckError
 from poolcheck.interpreter.machine import Event, Machine, Move
 from poolcheck.interpreter.state import Location, State
 from poolcheck.interpreter.traps import Trap, Traps
@@ -167,8 +168,9 @@ class Replay:
         assert isinstance(hit.op, ops.Hit)
         for label, value in zip(hit.op.labels, shown_values(hit, self.names), strict=True):
             yield f"{label} = {value}"
-        if self.machine.is_end(self.state) and (outcome := self._outcome(self.state)):
-            yield f"outcome {outcome}"
+        with suppress(ModelError):  # A trace is worth showing without it.
+            if self.machine.is_end(self.state) and (outcome := self._outcome(self.state)):
+                yield f"outcome {outcome}"
         root = Ref(self.program.kinds[0], 0)
         own = [
             (root, it, 0)
