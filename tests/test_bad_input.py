@@ -78,7 +78,7 @@ def test_one_run_reports_every_problem(model_file, cli):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("check jdk7", "Did you mean `jdk6`"),
+        ("check jkd6", "Did you mean `jdk6`"),
         ("check jdk6 --property no-orphans", "Did you mean `no-orphan`"),
         ("check jdk6 --skip nothing", "unknown property"),
         ("check jdk6 --core 3 --max 2", "--core 3 is above --max 2"),

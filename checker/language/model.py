@@ -74,10 +74,9 @@ class Model:
         """An abstract model is scaffolding for others, and is never reported on by itself."""
         super().__init_subclass__()
         cls.abstract = abstract
-        own = vars(cls).get("expected", ())
-        cls.expected = (own,) if isinstance(own, Expectation) else tuple(own)
-        if not all(isinstance(each, Expectation) for each in cls.expected):
-            raise TypeError("`expected` is a tuple of expect(...) calls; give a field another name")
+        cls.expected = own = vars(cls).get("expected", ())
+        if not isinstance(own, (list, tuple)) or not all(isinstance(it, Expectation) for it in own):
+            raise TypeError("`expected` is a list of expect(...) calls; give a field another name")
         if isinstance(cls.waived, str):
             cls.waived = (cls.waived,)
         setattr(cls, NAMESPACE, getattr(sys.modules.get(cls.__module__), "__dict__", {}))
