@@ -64,3 +64,13 @@ def test_a_trace_of_format_1_opens_whole_and_replays():
     [saved], [replayed] = load_traces(path), poolcheck.replay(path)
     assert (saved.property, len(saved.steps), saved.preemptions) == ("stop-interrupts", 23, 1)
     assert [it.action for it in replayed.steps] == [it.action for it in saved.steps]
+
+
+def test_a_trace_names_the_members_of_a_set_the_same_way_in_every_run(model_file):
+    source = tiny(
+        "assert self.group.pop().n != 3",
+        setup="self.group = {Item(n) for n in range(8)}",
+        before="class Item:\n    def __init__(self, n):\n        self.n = n",
+    )
+    traces = [poolcheck.check(model_file(source)).properties["assertions"].trace for _ in range(4)]
+    assert {trace.schedule[-1][1][0] for trace in traces} == {"item-4"}

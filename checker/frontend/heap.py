@@ -63,6 +63,11 @@ def _objects_in(thing: object) -> Iterator[object]:
         yield thing
 
 
+def _appearance(thing: object) -> str:
+    plain = (it for it in instance_attributes(thing).values() if isinstance(it, (int, str, Enum)))
+    return repr((type(thing).__name__, *plain))
+
+
 def _outline(thing: object) -> Hashable:
     """What two objects must agree on to share code: the tuples and functions that they hold."""
     if isinstance(thing, tuple):
@@ -141,8 +146,10 @@ class Heap:
     def _adopt(self, *waves: list[tuple[object, Hashable, str]]) -> None:
         """Give a kind to all that these objects reach, by its class and the way to it."""
         found: list[tuple[Ref, Ref | None]] = []
-        for wave in waves:
-            pending: list[tuple[Any, Hashable, str, Ref | None]] = [(*row, None) for row in wave]
+        queues: list[list[tuple[Any, Hashable, str, Ref | None]]] = [
+            [(*row, None) for row in wave] for wave in (*waves, [])
+        ]
+        for pending in queues:
             for thing, path, name, holder in pending:
                 if id(thing) in self._refs:
                     continue
@@ -153,9 +160,10 @@ class Heap:
                     )
                 ref, parts = self._enter(thing, path, name)
                 found.append((ref, holder))
+                # A set's order changes from run to run, so its members are named by any other way.
+                queue = queues[-1] if type(thing) is set else pending
                 for part, value in parts:
-                    way = (ref.kind, part)
-                    pending += [(each, way, part, ref) for each in _objects_in(value)]
+                    queue += [(each, (ref.kind, part), part, ref) for each in _objects_in(value)]
         for ref, holder in found:
             ref.kind.holder = holder.kind if holder else None
             ref.kind.labels.append(self._label(ref, holder))
@@ -163,7 +171,8 @@ class Heap:
     def _enter(self, thing: Any, path: Hashable, name: str) -> tuple[Ref, list[tuple[str, Any]]]:
         cls = CONTAINERS.get(type(thing), type(thing))
         if type(thing) in CONTAINERS:
-            parts, outline = [(name, item) for item in thing], None
+            items = sorted(thing, key=_appearance) if type(thing) is set else thing
+            parts, outline = [(name, item) for item in items], None
         else:
             parts = list(instance_attributes(thing).items())
             outline = tuple((part, _outline(value)) for part, value in parts)

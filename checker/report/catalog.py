@@ -1,5 +1,6 @@
 """Models with their options and properties, as text and as JSON."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from poolcheck.language.model import Model, Option, options_of
@@ -39,31 +40,42 @@ def catalog_json(models: dict[str, dict[str, Any]]) -> dict[str, Any]:
 
 
 def format_catalog(models: dict[str, dict[str, Any]]) -> str:
-    """Models that have the same options and properties are listed together."""
-    groups: dict[str, list[str]] = {}
-    for name, model in models.items():
-        groups.setdefault(repr((model["options"], model["properties"])), []).append(name)
-    sections = []
-    for names in groups.values():
-        options, properties = models[names[0]]["options"], models[names[0]]["properties"]
-        sections += [
-            _section("Models", {name: models[name]["summary"] for name in names}),
-            _section(
-                "Options", {f"--{flag} {it['values']}": _help(it) for flag, it in options.items()}
-            ),
-        ]
-        for title, default in (("Properties", True), ("Further properties, for --property", False)):
-            chosen = {
-                name: it["meaning"] for name, it in properties.items() if it["default"] == default
-            }
-            sections.append(_section(title, chosen))
+    """For several models, each option and property once, with whom it is for if not for most."""
+
+    def entries(part: str) -> Iterator[tuple[str, dict[str, Any], str]]:
+        for key in dict.fromkeys(key for model in models.values() for key in model[part]):
+            owners = [name for name, model in models.items() if key in model[part]]
+            first = models[owners[0]][part][key]
+            scope = f" (For {_family(owners)}.)" if len(owners) <= len(models) // 10 else ""
+            yield key, first, scope
+
+    options = {
+        f"--{flag} {it['values']}": it["help"] + scope + (_default(it) if len(models) == 1 else "")
+        for flag, it, scope in entries("options")
+    }
+    sections = [
+        _section("Models", {name: model["summary"] for name, model in models.items()}),
+        _section("Options", options),
+    ]
+    for title, default in (("Properties", True), ("Further properties, for --property", False)):
+        chosen = {
+            name: it["meaning"] + scope
+            for name, it, scope in entries("properties")
+            if it["default"] == default
+        }
+        sections.append(_section(title, chosen))
+    if len(models) > 1:
+        sections.append("`poolcheck list MODEL` shows which apply to one model, and its defaults.")
     return "\n\n".join(filter(None, sections))
 
 
-def _help(option: dict[str, Any]) -> str:
+def _family(names: list[str]) -> str:
+    return names[0] + (" and its variants" if len(names) > 1 else "")
+
+
+def _default(option: dict[str, Any]) -> str:
     default = option["default"]
-    unset = default is None or default is False or default == []
-    return str(option["help"]) if unset else f"{option['help']} Default: {default}."
+    return "" if default is None or default is False or default == [] else f" Default: {default}."
 
 
 def _section(title: str, entries: dict[str, str]) -> str:
