@@ -50,15 +50,20 @@ def load_file(path: Path) -> ModuleType:
         raise python_error(error, "loading the file") from None
     finally:
         sys.dont_write_bytecode = writes_bytecode
-        for name in set(sys.modules) - known:
-            file, top = getattr(sys.modules[name], "__file__", None), name.partition(".")[0]
-            if file and (Path(file) == folder / f"{top}.py" or folder / top in Path(file).parents):
-                _neighbours[name] = sys.modules[name]
+        _note_neighbours(folder, known)
     return module
 
 
-def neighbour_files() -> list[Path]:
-    """What the file that was loaded last imported from its own folder."""
+def _note_neighbours(folder: Path, known: set[str]) -> None:
+    for name in set(sys.modules) - known:
+        file, top = getattr(sys.modules[name], "__file__", None), name.partition(".")[0]
+        if file and (Path(file) == folder / f"{top}.py" or folder / top in Path(file).parents):
+            _neighbours[name] = sys.modules[name]
+
+
+def neighbour_files(folder: Path, known: set[str]) -> list[Path]:
+    """What the file that was loaded last has imported from its folder, beyond the known modules."""
+    _note_neighbours(folder, known)
     return [Path(str(module.__file__)) for module in _neighbours.values()]
 
 

@@ -84,6 +84,8 @@ class Scenario:
             self._fill(model)
             model.setup()
         except ValueError as error:
+            if not (traceback.extract_tb(error.__traceback__)[-1].line or "").count("raise "):
+                raise python_error(error, "setting up the model", self.model) from None
             raise InvalidScenario(f"invalid scenario for {self.name}: {error}") from None
         except (Exception, SystemExit) as error:
             raise python_error(error, "setting up the model", self.model) from None

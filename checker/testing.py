@@ -18,7 +18,8 @@ def assert_holds(model: str | type[Model], /, **arguments: Any) -> Result:
     __tracebackhide__ = True
     result = check(model, **_share_of_machine() | arguments)
     if not result:
-        raise AssertionError(f"{result.verdict}\n\n{result}")
+        why = ", ".join(result.violated) or result.limit or "see below"
+        raise AssertionError(f"{result.verdict}: {why}\n\n{result}")
     return result
 
 

@@ -9,6 +9,7 @@ import time
 import pytest
 from distributed import Client, LocalCluster
 from support.counter import COUNTER, expecting
+from support.tiny import tiny
 
 from poolcheck.batch import cluster
 
@@ -57,6 +58,14 @@ def test_no_result_is_lost_when_a_worker_is_killed(two_workers, model_file, tmp_
     path = model_file(expecting("expect(careful=False)"))
     status, output, _ = cli("regress", path, "--cluster", two_workers.scheduler_address)
     assert status == 1 and f"poolcheck check {path}:Counter" in output
+
+
+def test_a_model_that_differs_on_the_worker_is_not_passed(two_workers, model_file, tmp_path, cli):
+    (tmp_path / "data.txt").touch()
+    here = "import os\nFOUND = os.path.exists(os.path.dirname(__file__) + '/data.txt')"
+    path = model_file(tiny("assert not FOUND", before=here))
+    status, output, _ = cli("regress", path, "--cluster", two_workers.scheduler_address)
+    assert status == 3 and "comes out differently" in output
 
 
 def test_nothing_passes_on_a_cluster_with_no_worker(model_file, cli, monkeypatch):

@@ -57,7 +57,16 @@ def test_a_folder_gives_every_model_and_expectations_are_not_inherited(model_fil
 
 
 @pytest.mark.parametrize(
-    "source", [expecting("expect('adds-down')"), expecting("expect(thread=2)"), tiny("{}"), "x = 1"]
+    "source",
+    [
+        expecting("expect('adds-down')"),
+        expecting("expect(thread=2)"),
+        tiny("{}"),
+        "x = 1",
+        f"{COUNTER}    expect = [expect()]",
+        f"{COUNTER}\nexpected = [expect()]",
+        f"{COUNTER}\nclass Outer:\n    class Inner(Counter): pass",
+    ],
 )
 def test_a_faulty_model_or_expectation_is_an_error(source, model_file, cli):
     assert cli("regress", model_file(source))[0] == 2
@@ -84,3 +93,14 @@ if multiprocessing.parent_process():
         0,
         "3 scenarios: 12 verdicts as expected, 0 changed.",
     )
+
+
+def test_a_property_in_the_folder_that_no_model_imports_is_refused(model_file, tmp_path, cli):
+    model_file(COUNTER, "base.py")
+    model_file(
+        "from base import Counter\n@always\ndef never(it: Counter):\n    return False", "more.py"
+    )
+    (tmp_path / "old.xml").write_text("<testsuites/>")
+    status, _, errors = cli("regress", tmp_path, "--junit", tmp_path / "old.xml")
+    assert status == 2 and "applies to none of the models" in errors
+    assert not (tmp_path / "old.xml").exists()

@@ -5,6 +5,7 @@ import json
 import pytest
 from hypothesis import Phase, find, settings
 from support.counter import COUNTER
+from support.tiny import tiny
 
 import poolcheck
 from poolcheck.strategies import scenarios
@@ -77,3 +78,28 @@ def test_hypothesis_draws_valid_scenarios_and_shrinks_to_the_smallest_failure(mo
         strategy, lambda options: not poolcheck.check(path, **options), settings=shrinking
     )
     assert smallest == {"threads": 2, "rounds": 1, "careful": False}
+
+
+@pytest.mark.parametrize(
+    ("declared", "written", "read"),
+    [
+        ("LIMIT = 0", "global LIMIT; LIMIT", "LIMIT"),
+        ("LIMITS = [0]", "LIMITS[0]", "LIMITS[0]"),
+        ("", "type(self).limit", "self.limit"),
+        ("class Settings: limit = 0", "Settings.limit", "Settings.limit"),
+        ("class Box: pass\nBOX = Box()", "BOX.limit", "BOX.limit"),
+        ("import string", "string.limit", "string.limit"),
+    ],
+)
+def test_a_size_that_setup_puts_outside_the_model_is_not_shared(
+    declared, written, read, model_file, cli
+):
+    setup, members = f"{written} = self.n", "n: int = option(1)"
+    path = model_file(tiny(f"assert {read} < 3", setup=setup, members=members, before=declared))
+    _, found = swept(cli, path, "--n=1..4", "--jobs=1")
+    assert [each["verdict"] for each in found["scenarios"]] == ["holds"] * 2 + ["violated"] * 2
+
+
+def test_an_accident_in_setup_is_not_taken_for_a_refusal(model_file, cli):
+    path = model_file(tiny("pass", setup="(first,) = range(self.n)", members="n: int = option(1)"))
+    assert cli("sweep", path, "--n=1..2")[0] == 2

@@ -2,11 +2,13 @@
 
 import dataclasses
 import hashlib
+import sys
 import tempfile
 import threading
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from enum import Enum
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,14 +16,26 @@ from typing import Any
 import poolcheck
 from poolcheck.batch.work import Done, Finishing, Work, perform
 from poolcheck.catalog import find_model, registered, split_target
-from poolcheck.errors import UsageError
+from poolcheck.errors import PoolcheckError, UsageError
+from poolcheck.frontend.surroundings import reachable
 from poolcheck.loading import neighbour_files
+from poolcheck.scenario import Scenario
 
 PATIENCE_SECONDS = 30.0
 """How long to wait on a cluster that has no worker."""
 
 _one_at_a_time = threading.Lock()
 """Loading a model changes sys.path, and a worker may have several threads."""
+
+
+@dataclasses.dataclass(frozen=True)
+class _Message:
+    work: Work
+    files: dict[str, bytes]
+    version: str
+    digest: str
+    max_memory: int | None
+    timeout: float | None
 
 
 def run_on_cluster(
@@ -32,7 +46,7 @@ def run_on_cluster(
     except ImportError:
         repair = "Install poolcheck with its `cluster` extra, here and on the workers."
         raise UsageError(f"--cluster needs Dask\n  {repair}") from None
-    files = {model: _files_of(model) for model in {each.model for each in work}}
+    messages = _messages(work, max_memory, timeout)
     try:
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -40,12 +54,7 @@ def run_on_cluster(
             f"no Dask scheduler answers at {address}: {error}\n  Check the address."
         ) from None
     with client:
-        pending = {
-            client.submit(
-                _perform, (it, files[it.model], _version(), max_memory, timeout), pure=False
-            ): n
-            for n, it in enumerate(work)
-        }
+        pending = {client.submit(_perform, it, pure=False): n for n, it in enumerate(messages)}
         staffed = time.monotonic()
         while pending and time.monotonic() - staffed < PATIENCE_SECONDS:
             try:
@@ -73,15 +82,34 @@ def _collect(future: Any) -> Done | None:
     return done
 
 
-def _files_of(model: str) -> dict[str, bytes]:
+def _messages(
+    work: Sequence[Work], max_memory: int | None, timeout: float | None
+) -> list[_Message]:
+    messages: dict[int, _Message] = {}
+    for name in dict.fromkeys(each.model for each in work):
+        model, known = find_model(name), set(sys.modules)
+        own = {n: it for n, it in enumerate(work) if it.model == name}
+        digests = {n: _digest(Scenario.of(*model, it.options)) for n, it in own.items()}
+        files = {} if name in registered("models") else _files(Path(split_target(name)[0]), known)
+        for n, each in own.items():
+            messages[n] = _Message(each, files, _version(), digests[n], max_memory, timeout)
+    return [messages[number] for number in range(len(work))]
+
+
+def _files(path: Path, known: set[str]) -> dict[str, bytes]:
     """The model's file, and those that it imports from its folder."""
-    if model in registered("models"):
-        return {}
-    find_model(model)
-    path = Path(split_target(model)[0])
     folder = path.resolve().parent
-    neighbours = {str(each.relative_to(folder)): each.read_bytes() for each in neighbour_files()}
-    return neighbours | {path.name: path.read_bytes()}
+    neighbours = neighbour_files(folder, known)
+    return {str(it.relative_to(folder)): it.read_bytes() for it in neighbours} | {
+        path.name: path.read_bytes()
+    }
+
+
+def _digest(scenario: Scenario) -> str:
+    """Of the model's numbers, which may have come from files or from the environment."""
+    model, threads = scenario.set_up()
+    numbers = [it for it in reachable([model, *threads]) if isinstance(it, (int, Enum))]
+    return hashlib.sha256(repr(numbers).encode()).hexdigest()
 
 
 @cache
@@ -99,22 +127,29 @@ def _version() -> str:
     return digest.hexdigest()
 
 
-def _perform(message: tuple[Work, dict[str, bytes], str, int | None, float | None]) -> Done:
+def _perform(message: _Message) -> Done:
     from distributed import get_worker
 
-    work, files, version, max_memory, timeout = message
-    if version != _version():
-        return Done(error="a worker has another version of poolcheck\n  Install the same on all.")
+    work, max_memory = message.work, message.max_memory
+    if message.version != _version():
+        return Done(lost="a worker has another version of poolcheck; install the same on all")
     if limit := get_worker().memory_manager.memory_limit:
         # Dask pauses a worker at 80% of its limit, and kills it at 95%.
         max_memory = min(max_memory or limit, limit * 3 // 4)
     with _one_at_a_time, tempfile.TemporaryDirectory() as folder:
-        for name, content in files.items():
+        for name, content in message.files.items():
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_bytes(content)
-        here = replace(work, model=str(Path(folder, Path(work.model).name))) if files else work
+        if message.files:
+            work = replace(work, model=str(Path(folder, Path(work.model).name)))
+        try:
+            same = _digest(Scenario.of(*find_model(work.model), work.options)) == message.digest
+        except PoolcheckError as error:
+            return Done(lost=f"a worker cannot set the model up: {error}")
+        if not same:
+            return Done(lost="the model comes out differently on a worker; does it read a file?")
         done: Done = _relocated(
-            perform(here, max_memory, timeout), folder, str(Path(work.model).parent)
+            perform(work, max_memory, message.timeout), folder, str(Path(message.work.model).parent)
         )
         return done
 

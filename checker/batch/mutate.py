@@ -41,6 +41,8 @@ class Mutants:
     properties: list[str]
     """Those that hold on the model as it is, in some scenario."""
     mutants: list[Mutant]
+    left_out: list[list[str]] = field(default_factory=list)
+    """For each scenario, those that do not, and so can kill nothing."""
 
 
 def mutate(model: type[Model], name: str, options: Mapping[str, Any], run: Runner) -> Mutants:
@@ -54,6 +56,7 @@ def mutate(model: type[Model], name: str, options: Mapping[str, Any], run: Runne
         scenario = Scenario.of(model, name, work.options)
         holding = _holding(scenario, baseline)
         found.scenarios.append(f"{name} {scenario.arguments(changed_only=True)}".strip())
+        found.left_out.append([each for each in baseline.properties if each not in holding])
         found.properties += [each for each in holding if each not in found.properties]
         reached = [mutants.setdefault(key, Mutant(*key)) for key in _mutations(scenario)]
         alive = [each for each in reached if each.fate in (Fate.SURVIVED, Fate.INCONCLUSIVE)]
@@ -90,7 +93,7 @@ def _mutations(scenario: Scenario) -> list[tuple[str, Mutation]]:
 def _judge(mutant: Mutant, done: Done, holding: tuple[str, ...], scenario: str) -> None:
     if killers := [name for name in holding if done.verdict(name) is Verdict.VIOLATED]:
         mutant.fate, mutant.killers, mutant.scenario = Fate.KILLED, killers, scenario
-    elif done.error and "version of poolcheck" not in done.error:
+    elif done.error:
         mutant.fate = Fate.INVALID
     elif any(done.verdict(name) is not Verdict.HOLDS for name in holding):
         mutant.fate = Fate.INCONCLUSIVE

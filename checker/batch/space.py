@@ -32,7 +32,8 @@ def values_of(flag: str, option: Option, given: object) -> list[Any]:
     elif "," in given:
         values = values_of(flag, option, given.split(","))
     elif span := re.fullmatch(r"(-?\d{1,9})\.\.(-?\d{1,9})", given):
-        values = values_of(flag, option, range(int(span[1]), int(span[2]) + 1))
+        numbers = range(int(span[1]), int(span[2]) + 1)
+        values = values_of(flag, option, numbers) if numbers else []
     else:
         values = [given]
     if not values:
@@ -62,8 +63,10 @@ def is_valid(scenario: Scenario) -> bool:
     return True
 
 
-def valid_scenarios(model: type[Model], name: str, given: Mapping[str, object]) -> list[Scenario]:
-    """The smallest first: by the sum of the options, each member of an Enum counting its place."""
+def valid_scenarios(
+    model: type[Model], name: str, given: Mapping[str, object]
+) -> tuple[list[Scenario], int]:
+    """The smallest first, by the sum of their options; and how many others the model refuses."""
     values = choices(model, name, given)
     if (count := math.prod(map(len, values.values()))) > MAX_SCENARIOS:
         raise UsageError(f"that is {count:,} scenarios\n  Keep a sweep to {MAX_SCENARIOS:,}.")
@@ -74,9 +77,8 @@ def valid_scenarios(model: type[Model], name: str, given: Mapping[str, object]) 
     if not scenarios:
         Scenario.of(model, name, {flag: each[0] for flag, each in values.items()}).set_up()
     options = options_of(model)
-    return sorted(
-        scenarios, key=lambda it: sum(_size(options[flag][1], it.values[flag]) for flag in values)
-    )
+    scenarios.sort(key=lambda it: sum(_size(options[flag][1], it.values[flag]) for flag in values))
+    return scenarios, count - len(scenarios)
 
 
 def _size(option: Option, value: Any) -> int:

@@ -18,6 +18,7 @@ class Sweep:
     properties: list[str]
     checks: list[tuple[Scenario, Done]]
     """The smallest first."""
+    refused: int
 
     def having(self, name: str, verdict: Verdict) -> list[Scenario]:
         return [scenario for scenario, done in self.checks if done.verdict(name) is verdict]
@@ -38,7 +39,7 @@ def sweep(
     run: Runner,
 ) -> Sweep:
     names = tuple(each.name for each in select_properties(model, properties, skip))
-    scenarios = valid_scenarios(model, name, ranges)
+    scenarios, refused = valid_scenarios(model, name, ranges)
     token = secrets.token_hex(8)
     work = [Work(name, each.plain(), names, sweep=token) for each in scenarios]
     checks = list(zip(scenarios, run(work), strict=True))
@@ -46,4 +47,4 @@ def sweep(
         if done.error:
             raise PoolcheckError(f"{done.error}\n  The scenario was {scenario}.")
     crashes = [name for _, done in checks for name in done.violated]
-    return Sweep(list(dict.fromkeys((*names, *crashes))), checks)
+    return Sweep(list(dict.fromkeys((*names, *crashes))), checks, refused)

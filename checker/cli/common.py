@@ -44,6 +44,8 @@ def _output_file(
     if path and (path.suffix == ".py" or not path.parent.is_dir()):
         repair = "Give a file that is not Python source, in a folder that exists."
         raise UsageError(f"{path}: it cannot be saved there\n  {repair}")
+    if path and parameter.name == "junit" and path.is_file():
+        path.unlink()  # Or an error would leave the last run's passes standing.
     return path
 
 

@@ -63,9 +63,9 @@ def _objects_in(thing: object) -> Iterator[object]:
         yield thing
 
 
-def _appearance(thing: object) -> str:
+def appearance(thing: object) -> str:
     plain = (it for it in instance_attributes(thing).values() if isinstance(it, (int, str, Enum)))
-    return repr((type(thing).__name__, *plain))
+    return repr((type(thing).__name__, *plain, thing if isinstance(thing, (int, str)) else None))
 
 
 def _outline(thing: object) -> Hashable:
@@ -171,7 +171,7 @@ class Heap:
     def _enter(self, thing: Any, path: Hashable, name: str) -> tuple[Ref, list[tuple[str, Any]]]:
         cls = CONTAINERS.get(type(thing), type(thing))
         if type(thing) in CONTAINERS:
-            items = sorted(thing, key=_appearance) if type(thing) is set else thing
+            items = sorted(thing, key=appearance) if type(thing) is set else thing
             parts, outline = [(name, item) for item in items], None
         else:
             parts = list(instance_attributes(thing).items())

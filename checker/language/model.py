@@ -77,6 +77,12 @@ class Model:
         cls.expected = own = vars(cls).get("expected", ())
         if not isinstance(own, (list, tuple)) or not all(isinstance(it, Expectation) for it in own):
             raise TypeError("`expected` is a list of expect(...) calls; give a field another name")
+        for name, value in vars(cls).items():
+            if isinstance(value, (list, tuple)) and any(
+                isinstance(it, Expectation) for it in value
+            ):
+                if name != "expected":
+                    raise TypeError(f"`{name}` holds expectations, so it must be called `expected`")
         if isinstance(cls.waived, str):
             cls.waived = (cls.waived,)
         setattr(cls, NAMESPACE, getattr(sys.modules.get(cls.__module__), "__dict__", {}))

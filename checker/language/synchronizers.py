@@ -66,6 +66,7 @@ class Semaphore:
 
     @atomic
     def release(self, permits: int = 1) -> None:
+        assert permits > 0, "released no permit, or fewer"
         self._permits += permits
 
     @atomic

@@ -12,11 +12,15 @@ from poolcheck.report.trace import paragraph, plural
 
 def format_mutants(found: Mutants) -> str:
     lines = []
-    valid = [each for each in found.mutants if each.fate is not Fate.INVALID]
-    for (file, function), group in groupby(valid, lambda it: (it.file, it.mutation.function)):
+    for (file, function), group in groupby(
+        found.mutants, lambda it: (it.file, it.mutation.function)
+    ):
         lines.append(f"{function} ({PurePath(file).name})")
         lines += [_line(each, found.scenarios) for each in group]
-    lines += ["", *(paragraph(it, f"[{n}] ") for n, it in enumerate(found.scenarios, 1))]
+    lines.append("")
+    for number, (text, failing) in enumerate(zip(found.scenarios, found.left_out, strict=True), 1):
+        text += f" (left out, as they fail already: {', '.join(failing)})" if failing else ""
+        lines.append(paragraph(text, f"[{number}] "))
     kills = Counter(name for each in found.mutants for name in each.killers)
     lines += [
         "",
@@ -35,7 +39,7 @@ def _line(mutant: Mutant, scenarios: list[str]) -> str:
     text = mutant.mutation.change
     if mutant.fate is Fate.KILLED:
         text += f": by {', '.join(mutant.killers)} [{scenarios.index(mutant.scenario) + 1}]"
-    fate = mutant.fate if mutant.fate is Fate.KILLED else mutant.fate.upper()
+    fate = mutant.fate if mutant.fate in (Fate.KILLED, Fate.INVALID) else mutant.fate.upper()
     return paragraph(text, f"{mutant.mutation.line:>5}  {fate:9} ", " " * 19)
 
 
@@ -52,4 +56,9 @@ def mutants_json(found: Mutants) -> dict[str, Any]:
         }
         for each in found.mutants
     ]
-    return {"format": JSON_FORMAT, "scenarios": found.scenarios, "mutants": mutants}
+    return {
+        "format": JSON_FORMAT,
+        "scenarios": found.scenarios,
+        "left_out": found.left_out,
+        "mutants": mutants,
+    }

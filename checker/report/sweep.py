@@ -19,9 +19,9 @@ def format_sweep(sweep: Sweep) -> str:
         word = verdict.upper() if verdict is Verdict.VIOLATED else verdict
         lines.append(f"  {name:{width}}  {word} in {len(having)} of {total}; the smallest:")
         lines.append(command_lines(f"poolcheck check {having[0]} --property {name}", "      "))
-    return "\n".join(
-        [*lines, "", f"{sweep.verdict().capitalize()}: {plural(total, 'valid scenario')}."]
-    )
+    summary = f"{sweep.verdict().capitalize()}: {plural(total, 'valid scenario')}"
+    summary += f"; the model refused {sweep.refused:,} more." if sweep.refused else "."
+    return "\n".join([*lines, "", summary])
 
 
 def sweep_json(sweep: Sweep) -> dict[str, Any]:
@@ -46,6 +46,7 @@ def sweep_json(sweep: Sweep) -> dict[str, Any]:
     return {
         "format": JSON_FORMAT,
         "verdict": sweep.verdict(),
+        "refused": sweep.refused,
         "properties": properties,
         "scenarios": scenarios,
     }
