@@ -46,6 +46,7 @@ SMALLEST = "1x1 0/1/1 shutdown"
 CONTENDED = "2x2 2/2/1 shutdown"
 NO_CORE = "2x2 0/1/1 shutdown"
 BOTH_WAYS = "2x1 0/1/1 both"
+GROWING = "3x1 1/2/1 shutdown"
 OPEN = "2x1 1/1/1"
 ALONE = "1x1 0/1/1"
 
@@ -133,7 +134,7 @@ CLAIMS = (
         Jdk6,
         Answer.ONLY_IF,
         [ask(admission.below_core_adds, OPEN)],
-        [ask(admission.below_core_adds_if_rechecked, it) for it in (OPEN, CONTENDED)],
+        [ask(admission.below_core_adds_if_rechecked, it) for it in (OPEN, GROWING)],
         "the locked check agrees",
     ),
     Claim(
@@ -141,8 +142,8 @@ CLAIMS = (
         "At core or above, the task is queued first.",
         Jdk6,
         Answer.ONLY_IF,
-        [ask(admission.at_core_queues, CONTENDED)],
-        [ask(admission.at_core_queues_if_running, CONTENDED)],
+        [ask(admission.at_core_queues, GROWING)],
+        [ask(admission.at_core_queues_if_running, GROWING)],
         "the pool is RUNNING",
     ),
     Claim(
@@ -200,8 +201,8 @@ CLAIMS = (
         "With the queue full, a thread starts below max, and otherwise the task is rejected.",
         Jdk6,
         Answer.ONLY_IF,
-        [ask(admission.overflow_adds_or_rejects, "2x2 1/2/1 shutdown")],
-        [ask(admission.overflow_adds_if_running, "2x2 1/2/1 shutdown")],
+        [ask(admission.overflow_adds_or_rejects, GROWING)],
+        [ask(admission.overflow_adds_if_running, GROWING)],
         "the pool is RUNNING",
     ),
 )
