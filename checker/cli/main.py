@@ -1,7 +1,7 @@
-"""The entry point: runs a command, prints its reply, and turns every failure into a status."""
+"""Runs a command, prints its reply, and turns every failure into a status."""
 
 import json
-import os
+import signal
 import sys
 import traceback
 from contextlib import redirect_stdout
@@ -30,6 +30,7 @@ def run(arguments: list[str]) -> int:
 
 def _reply(arguments: list[str]) -> Reply:
     try:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
         reply = poolcheck.main(arguments, "poolcheck", standalone_mode=False)
         return reply if isinstance(reply, Reply) else Reply(reply, "", {})
     except click.exceptions.NoArgsIsHelpError as error:
@@ -48,12 +49,3 @@ def _reply(arguments: list[str]) -> Reply:
         return error_reply(
             f"poolcheck itself failed; please report this.\n{traceback.format_exc()}"
         )
-
-
-def main() -> None:
-    try:
-        status = run(sys.argv[1:])
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = 141
-    sys.exit(status)
