@@ -56,7 +56,8 @@ def test_state_counts(reduction, states):
 
 
 @pytest.mark.parametrize("jobs", [1, 2, 5])
-def test_no_state_is_lost_as_the_table_grows_or_among_jobs(jobs):
+def test_no_state_is_lost_as_the_table_grows_or_among_jobs(jobs, monkeypatch):
+    monkeypatch.setattr("poolcheck.search.exhaustive._SUCCESSORS", 1)  # So that outboxes fill up.
     compiler = Compiler(CompiledModel(*load(counters(6, 7))).program)
     _, found = search(compiler, NO_REDUCTIONS, jobs)
     assert (found.states, found.transitions) == (9**6, 6 * 8 * 9**5)

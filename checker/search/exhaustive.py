@@ -1,8 +1,8 @@
 """Visits every reachable state, on any number of cores.
 
-Each job owns the states whose hashes fall in its shard. In a round, every job first expands some
-of its states and posts the successors to their owners, and then takes in what was posted to it.
-No memory is written by two jobs at once, so nothing needs a lock or an atomic operation.
+Each job owns the states whose hashes fall in its shard. In a round, the jobs first expand some
+states, of any shard, and post the successors to their owners. Then each takes in what it was sent.
+No memory is written by two jobs at once, so native code needs no lock or atomic operation.
 
 States keep no pointer to their parent. A state's parent is among the few that were expanded in the
 round that found it, and is found again by expanding those.
@@ -13,6 +13,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
+from threading import Lock
 
 from poolcheck.errors import INTERRUPTED
 from poolcheck.interpreter.machine import Machine
@@ -36,8 +37,9 @@ from poolcheck.search.shard import Shard
 
 _ROUND = 1 << 12
 _PARALLEL_ROUND = 1 << 14
+_PART = 1 << 10
 _WORTH_THREADS = 1 << 10
-_SUCCESSORS = 6
+_SUCCESSORS = 8
 """Outboxes have room for this many records per state of a round."""
 
 STOPPED_EARLY = "every property was already decided"
@@ -57,9 +59,13 @@ class ExhaustiveSearch:
         buffers = jobs * jobs * (records + MAX_MOVES) * 8 * (executable.layout.words + 1)
         memory = (limits.spare_memory() - buffers) // jobs
         self.shards = [Shard(executable.layout.bits, memory, limits) for _ in range(jobs)]
-        self._expanded: list[list[int]] = [[0] for _ in range(jobs)]
-        self._found: list[list[int]] = [[] for _ in range(jobs)]
-        """For each shard, how many states were expanded and found after each round."""
+        self._rounds: list[dict[Shard, range]] = []
+        """What each round expanded, at most."""
+        self._found: dict[Shard, list[int]] = {shard: [] for shard in self.shards}
+        """How many states there were before each round."""
+        self._unfinished: list[tuple[Shard, range]] = []
+        self._claiming = Lock()
+        self._quota = 0
 
     def run(
         self, *, enough: Collection[str] = (), ends: bool = False, progress: Progress | None = None
@@ -83,27 +89,24 @@ class ExhaustiveSearch:
             findings.limit = str(reached)
         except KeyboardInterrupt:
             self.limits.cancelled, findings.limit = True, INTERRUPTED
-        for number, (job, shard) in enumerate(zip(self.jobs, self.shards, strict=True)):
+        for job, shard in zip(self.jobs, self.shards, strict=True):
             shard.drop_index()
             findings.states += len(shard)
             findings.transitions += job.frame[Frame.TRANSITIONS]
             findings.covered |= job.covered()
-            findings.hits |= {
-                name: partial(self._path, number, at) for name, at in job.hits().items()
-            }
-            findings.trapped -= set(job.hits())
+            findings.hits |= {name: partial(self._path, *at) for name, at in job.hits.items()}
+            findings.trapped -= set(job.hits)
         return findings
 
     def _judge_traps(self, traps: Traps, findings: Findings) -> None:
         layout = self.jobs[0].executable.layout
-        for number, job in enumerate(self.jobs):
-            for index in job.traps:
-                if trap := traps.judge(unpack(layout, self.shards[number][index])):
-                    for name in trap.violated - findings.trapped:
-                        findings.hits[name] = partial(self._path, number, index)
-                    findings.trapped |= trap.violated
-                    findings.unsettled |= trap.unsettled
-                    findings.covered |= trap.covered
+        for shard, index in (place for job in self.jobs for place in job.traps):
+            if trap := traps.judge(unpack(layout, shard[index])):
+                for name in trap.violated - findings.trapped:
+                    findings.hits[name] = partial(self._path, shard, index)
+                findings.trapped |= trap.violated
+                findings.unsettled |= trap.unsettled
+                findings.covered |= trap.covered
 
     def _search(
         self, threads: ThreadPoolExecutor, enough: Collection[str], progress: Progress | None
@@ -116,6 +119,7 @@ class ExhaustiveSearch:
             self._on_each_shard(threads if waiting > _WORTH_THREADS else None, self._take_in)
             found = sum(map(len, self.shards))
             waiting = found - sum(shard.expanded for shard in self.shards)
+            waiting += sum(len(part) for _, part in self._unfinished)
             if not waiting:
                 return None
             seen = 0
@@ -126,6 +130,8 @@ class ExhaustiveSearch:
             if progress:
                 progress(found, waiting)
             optimize_if_worthwhile(self.jobs, time.perf_counter() - began)
+            self._rounds.append({})
+            self._quota = self._round * len(self.jobs)
             self._on_each_shard(threads if waiting > _WORTH_THREADS else None, self._expand)
 
     def _on_each_shard(
@@ -144,32 +150,53 @@ class ExhaustiveSearch:
         for other in others:
             other.result()
 
+    def _claim(self) -> tuple[Shard, range] | None:
+        """Jobs take small parts as they become free, since cores seldom run equally fast."""
+        with self._claiming:
+            if self._unfinished:
+                shard, part = self._unfinished.pop()
+            else:
+                shard = max(self.shards, key=lambda it: len(it) - it.expanded)
+                size = min(self._quota, _ROUND if len(self.jobs) == 1 else _PART)
+                part = range(shard.expanded, min(len(shard), shard.expanded + size))
+                shard.expanded, self._quota = part.stop, self._quota - len(part)
+            if not part:
+                return None
+            before = self._rounds[-1].get(shard, part)
+            self._rounds[-1][shard] = range(
+                min(before.start, part.start), max(before.stop, part.stop)
+            )
+            return shard, part
+
     def _expand(self, number: int) -> None:
-        shard = self.shards[number]
-        end = min(len(shard), shard.expanded + self._round)
-        shard.expanded = self.jobs[number].expand(shard, shard.expanded, end)
-        self._expanded[number].append(shard.expanded)
+        job = self.jobs[number]
+        while claimed := self._claim():
+            shard, part = claimed
+            reached = job.expand(shard, part.start, part.stop)
+            if job.is_full:
+                with self._claiming:
+                    self._unfinished += [(shard, range(reached, part.stop))] * (reached < part.stop)
+                return
 
     def _take_in(self, number: int) -> None:
+        shard = self.shards[number]
         for job in self.jobs:
-            job.deliver(number, self.shards[number])
-        self._found[number].append(len(self.shards[number]))
+            job.deliver(number, shard)
+        self._found[shard].append(len(shard))
 
-    def _path(self, number: int, index: int) -> Path:
-        job, states = self.jobs[0], [self.shards[number][index]]
+    def _path(self, shard: Shard, index: int) -> Path:
+        job, states = self.jobs[0], [shard[index]]
         job.limits = self.limits.lifted()
-        while round_found := bisect_right(self._found[number], index):
-            for number, shard in enumerate(self.shards):
-                start, end = self._expanded[number][round_found - 1 : round_found + 1]
-                if (parent := job.predecessor(shard, start, end, states[-1])) is not None:
-                    index = parent
-                    break
-            else:
-                raise AssertionError("a stored state has no parent")
+        while rounds_before := bisect_right(self._found[shard], index):
+            shard, index = next(
+                (source, parent)
+                for source, part in self._rounds[rounds_before - 1].items()
+                if (parent := job.predecessor(source, part.start, part.stop, states[-1]))
+                is not None
+            )
             states.append(shard[index])
         return Path(job, states[::-1])
 
     def _end_states(self) -> list[State]:
         layout = self.jobs[0].executable.layout
-        pairs = zip(self.jobs, self.shards, strict=True)
-        return [unpack(layout, shard[index]) for job, shard in pairs for index in job.ends]
+        return [unpack(layout, shard[index]) for job in self.jobs for shard, index in job.ends]

@@ -25,6 +25,9 @@ MAX_SLICE = 1 << 14
 _SLICE_SECONDS = 0.05
 """Native code cannot be interrupted, so it is called in slices of about this long."""
 
+Place = tuple[Shard, int]
+"""Where a state is stored."""
+
 
 class BoundReached(Exception):
     """The search has to start again, with a wider bound."""
@@ -55,8 +58,10 @@ class Job:
         self.groups = all_groups(compiler, layout) if reductions.symmetry else []
         self.exceeded: dict[Bound, int] = {}
         """The bounds that were reached and cannot be widened."""
-        self.ends: list[int] = []
-        self.traps: list[int] = []
+        self.hits: dict[str, Place] = {}
+        """For each property that was hit, the first state to hit it."""
+        self.ends: list[Place] = []
+        self.traps: list[Place] = []
         self._slice = 16
         self._record = record = 8 * (self.words + 1)
         self._tables = tables = Tables()
@@ -134,12 +139,12 @@ class Job:
         frame[Frame.OUTBOX_FULL], frame[Frame.FOUND] = 0, -1
 
         def run(first: int, last: int) -> int:
-            return call(Call.EXPAND, self.address, shard.address, first, last)
+            try:
+                return call(Call.EXPAND, self.address, shard.address, first, last)
+            finally:  # Even after a Ctrl-C, which is raised as the call returns.
+                self._note_findings(shard)
 
         for reached in self.in_slices(run, start, end):
-            self.ends += self._ends.words[: frame[Frame.END_COUNT]]
-            self.traps += self._traps.words[: frame[Frame.TRAP_COUNT]]
-            frame[Frame.END_COUNT] = frame[Frame.TRAP_COUNT] = 0
             if frame[Frame.OUTBOX_FULL] or frame[Frame.FOUND] >= 0:
                 return reached
         return end
@@ -184,13 +189,23 @@ class Job:
             moved.update(zip(bundle, destination, strict=True))
         return self._spare.get(0, 8 * self.words), moved
 
-    def hits(self) -> dict[str, int]:
-        """Each property that was hit, with the position of the first state to hit it."""
-        return {
-            name: word_at(self.frame[Frame.FIRST_HITS], bit.bit_length() - 1).value
-            for name, bit in self.executable.module.hit_bits.items()
-            if self.frame[Frame.SEEN] & bit
-        }
+    @property
+    def is_full(self) -> bool:
+        """Whether the last call of `expand` filled an outbox."""
+        return bool(self.frame[Frame.OUTBOX_FULL])
+
+    def _note_findings(self, shard: Shard) -> None:
+        frame = self.frame
+        self.ends += [(shard, at) for at in self._ends.words[: frame[Frame.END_COUNT]]]
+        self.traps += [(shard, at) for at in self._traps.words[: frame[Frame.TRAP_COUNT]]]
+        frame[Frame.END_COUNT] = frame[Frame.TRAP_COUNT] = 0
+        if frame[Frame.SEEN].bit_count() > len(self.hits) and not frame[Frame.SOUGHT]:
+            for name, bit in self.executable.module.hit_bits.items():
+                if frame[Frame.SEEN] & bit and name not in self.hits:
+                    self.hits[name] = (
+                        shard,
+                        word_at(frame[Frame.FIRST_HITS], bit.bit_length() - 1).value,
+                    )
 
     def covered(self) -> set[Position | str]:
         sites = self.executable.module.sites.items()

@@ -49,7 +49,7 @@ class ShortestSearch:
             if len(self.shard) > start:
                 self.layers[preemptions, steps] = range(start, len(self.shard))
                 longest = max(longest, steps)
-            found |= {name: self._path(at) for name, at in job.hits().items() if name in missing}
+            found |= {name: self._path(at) for name, (_, at) in job.hits.items() if name in missing}
             steps += 1
             if steps > longest + 1:
                 if all(layer[0] < preemptions for layer in self.layers):

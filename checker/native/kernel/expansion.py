@@ -2,7 +2,15 @@
 
 from poolcheck.native.abi import Frame, Mode, Outbox
 from poolcheck.native.kernel.circling import may_be_trapped
-from poolcheck.native.kernel.machine import Words, compiled, inlined, lowest_bit, row, words
+from poolcheck.native.kernel.machine import (
+    Words,
+    compiled,
+    inlined,
+    lowest_bit,
+    prefetch_to_write,
+    row,
+    words,
+)
 from poolcheck.native.kernel.storage import fetch, hash_of
 from poolcheck.native.kernel.successors import is_end, normalize, successors
 
@@ -46,6 +54,7 @@ def post(frame: Words, state: Words) -> bool:
     owner = (digest & 0xFFFF) * frame[Frame.SHARD_COUNT] >> 16
     outbox = row(frame[Frame.OUTBOXES], owner, Outbox.SIZE)
     record = words(outbox[Outbox.NEXT])
+    prefetch_to_write(outbox[Outbox.NEXT] + 512)  # Another core may have read it last.
     record[0] = digest
     for word in range(length):
         record[word + 1] = state[word]

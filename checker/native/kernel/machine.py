@@ -4,6 +4,7 @@ Every value in the kernel is a signed 64-bit integer, so that Numba never mixes 
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -47,8 +48,8 @@ def _call(builder: Any, address: Any, *arguments: Any) -> Any:
     return builder.call(builder.inttoptr(address, signature.as_pointer()), arguments)
 
 
-def _prefetch(builder: Any, address: Any) -> Any:
-    hints = [ir.IntType(32)(hint) for hint in (0, 3, 1)]  # to read, keep close, data
+def _prefetch(builder: Any, address: Any, writes: int = 0) -> Any:
+    hints = [ir.IntType(32)(hint) for hint in (writes, 3, 1)]  # Keep it close; it is data.
     signature = ir.FunctionType(ir.VoidType(), [_BYTE_POINTER, *(hint.type for hint in hints)])
     function = builder.module.declare_intrinsic("llvm.prefetch", [_BYTE_POINTER], signature)
     builder.call(function, [builder.inttoptr(address, _BYTE_POINTER), *hints])
@@ -83,6 +84,7 @@ halves: Callable[[int], Any] = _pointer(types.uint32, 32)
 octets: Callable[[int], Any] = _pointer(types.uint8, 8)
 call: Callable[[int, int, int, int, int], int] = _operation(types.int64, 5, _call)
 prefetch: Callable[[int], int] = _operation(types.int64, 1, _prefetch)
+prefetch_to_write: Callable[[int], int] = _operation(types.int64, 1, partial(_prefetch, writes=1))
 matching: Callable[[int, int], int] = _operation(types.int64, 2, _matching)
 """Which of a bucket's tags equal a value: a bit for each, found all at once."""
 mix: Callable[[int, int], int] = _operation(types.int64, 2, _mix)
