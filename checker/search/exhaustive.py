@@ -35,7 +35,7 @@ from poolcheck.search.limits import LimitReached, Limits
 from poolcheck.search.reductions import Reductions
 from poolcheck.search.shard import Shard
 
-_ROUND = 1 << 12
+_ROUND = 1 << 13
 _PARALLEL_ROUND = 1 << 14
 _PART = 1 << 10
 _WORTH_THREADS = 1 << 10
