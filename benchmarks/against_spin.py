@@ -1,6 +1,6 @@
 """Runs SPIN and poolcheck on the same scenarios of the JDK 6 pool, and prints their ratios.
 
-    python benchmarks/against_spin.py [--repeat N] [--reach MINUTES]
+    python benchmarks/against_spin.py [--repeat N] [--reach MINUTES [--jobs N]]
 
 It needs `spin` and `gcc` on the PATH, about 4 GB of memory, and a quiet machine.
 """
@@ -150,10 +150,10 @@ def compare(repeat: int) -> None:
         )
 
 
-def reach(minutes: float) -> None:
-    """How many submitters can be verified in this long, on all cores."""
+def reach(minutes: float, jobs: int) -> None:
+    """How many submitters can be verified in this long."""
     for submitters in range(8, 17):
-        scenario, jobs = Scenario(submitters, 1, 2, 1), os.cpu_count() or 1
+        scenario = Scenario(submitters, 1, 2, 1)
         if (run := poolcheck(scenario, f"--timeout={60 * minutes}", jobs=jobs)) is None:
             return
         show(f"poolcheck {scenario} --jobs {jobs}", run)
@@ -167,13 +167,14 @@ def main() -> None:
     parser.add_argument(
         "--reach", type=float, metavar="MINUTES", help="instead, see how far this gets"
     )
+    parser.add_argument("--jobs", type=int, default=1, help="cores to use with --reach")
     arguments = parser.parse_args()
     if not arguments.reach and not (shutil.which("spin") and shutil.which("gcc")):
         sys.exit("This needs spin and gcc; on Debian: apt-get install spin gcc")
     poolcheck(Scenario(1, 1, 1, 1))  # The search loop is compiled once per installation.
     print(f"{'':46}{'states':>13}{'CPU s':>8}{'wall s':>8}{'search s':>9}{'MB':>8}")
     if arguments.reach:
-        reach(arguments.reach)
+        reach(arguments.reach, arguments.jobs)
     else:
         compare(arguments.repeat)
 

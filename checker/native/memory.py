@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 _HUGE_PAGE = 2 << 20
+_TABLE_PAGES = 1 << 16
 
 
 class Buffer:
@@ -34,15 +35,20 @@ class Buffer:
 
 
 class Tables:
-    """Builds tables of words, and keeps them alive."""
+    """Builds tables of words, in pages that no other job writes to."""
 
     def __init__(self) -> None:
-        self._kept: list[array[int]] = []
+        self._pages: list[Buffer] = []
+        self._used = 0
 
     def words(self, values: Iterable[int]) -> int:
-        # The padding keeps what two jobs write out of each other's cache lines.
-        self._kept.append(array("Q", [value % 2**64 for value in values] + [0] * 16))
-        return self._kept[-1].buffer_info()[0]
+        content = array("Q", [value % 2**64 for value in values]).tobytes()
+        if not self._pages or self._used + len(content) > len(self._pages[-1].bytes):
+            self._pages.append(Buffer(max(_TABLE_PAGES, len(content))))
+            self._used = 0
+        start, self._used = self._used, self._used + len(content)
+        self._pages[-1].bytes[start : self._used] = content
+        return self._pages[-1].address + start
 
     def rows(self, size: int, rows: Iterable[Mapping[int, int]]) -> int:
         return self.words(row.get(column, 0) for row in rows for column in range(size))
