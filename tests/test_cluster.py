@@ -60,10 +60,20 @@ def test_no_result_is_lost_when_a_worker_is_killed(two_workers, model_file, tmp_
     assert status == 1 and f"poolcheck check {path}:Counter" in output
 
 
-def test_a_model_that_differs_on_the_worker_is_not_passed(two_workers, model_file, tmp_path, cli):
+@pytest.mark.parametrize(
+    ("value", "test"),
+    [
+        ("{}", "not FOUND"),
+        ("'yes' if {} else 'no'", "FOUND == 'no'"),
+        ("'yes' if {} else None", "FOUND is None"),
+    ],
+)
+def test_a_model_that_differs_on_the_worker_is_not_passed(
+    two_workers, model_file, tmp_path, cli, value, test
+):
     (tmp_path / "data.txt").touch()
-    here = "import os\nFOUND = os.path.exists(os.path.dirname(__file__) + '/data.txt')"
-    path = model_file(tiny("assert not FOUND", before=here))
+    found = value.format("os.path.exists(os.path.dirname(__file__) + '/data.txt')")
+    path = model_file(tiny(f"assert {test}", before=f"import os\nFOUND = {found}"))
     status, output, _ = cli("regress", path, "--cluster", two_workers.scheduler_address)
     assert status == 3 and "comes out differently" in output
 

@@ -8,7 +8,6 @@ import threading
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from enum import Enum
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,7 @@ import poolcheck
 from poolcheck.batch.work import Done, Finishing, Work, perform
 from poolcheck.catalog import find_model, registered, split_target
 from poolcheck.errors import PoolcheckError, UsageError
-from poolcheck.frontend.surroundings import reachable
+from poolcheck.frontend.surroundings import is_plain, reachable
 from poolcheck.loading import neighbour_files
 from poolcheck.scenario import Scenario
 
@@ -106,10 +105,10 @@ def _files(path: Path, known: set[str]) -> dict[str, bytes]:
 
 
 def _digest(scenario: Scenario) -> str:
-    """Of the model's numbers, which may have come from files or from the environment."""
+    """Of the model's plain values, which may have come from files or from the environment."""
     model, threads = scenario.set_up()
-    numbers = [it for it in reachable([model, *threads]) if isinstance(it, (int, Enum))]
-    return hashlib.sha256(repr(numbers).encode()).hexdigest()
+    values = [it for it in reachable([model, *threads]) if is_plain(it)]
+    return hashlib.sha256(repr(values).encode()).hexdigest()
 
 
 @cache

@@ -13,6 +13,9 @@ from typing import Any
 from poolcheck.frontend.heap import appearance, instance_attributes, is_object
 from poolcheck.frontend.source import in_standard_library
 
+_LOCATION = ("__file__", "__name__")
+"""They differ between copies of one file. What is computed from them is still listed."""
+
 
 def reachable(roots: Iterable[object]) -> list[Any]:
     """Every value that these lead to, in a fixed order. Of a module, only names that code uses."""
@@ -65,7 +68,7 @@ def _used_by(function: FunctionType, names: dict[str, None]) -> list[Any]:
     codes = [function.__code__]
     for code in codes:
         codes += [each for each in code.co_consts if isinstance(each, type(code))]
-    used = [name for code in codes for name in code.co_names]
+    used = [name for code in codes for name in code.co_names if name not in _LOCATION]
     names.update(dict.fromkeys(used))
     cells = []
     for cell in function.__closure__ or ():
