@@ -76,6 +76,11 @@ class Scenario:
     def __str__(self) -> str:
         return f"{shlex.quote(self.name)} {self.arguments()}".strip()
 
+    @property
+    def label(self) -> str:
+        """The model, and the options that are not at their default."""
+        return f"{self.name} {self.arguments(changed_only=True)}".strip()
+
     def set_up(self) -> tuple[Model, list[Thread]]:
         threads: list[Thread] = []
         token = started_in_setup.set(threads)

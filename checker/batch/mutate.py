@@ -55,7 +55,7 @@ def mutate(model: type[Model], name: str, options: Mapping[str, Any], run: Runne
     for work, baseline in zip(plan, run(plan), strict=True):
         scenario = Scenario.of(model, name, work.options)
         holding = _holding(scenario, baseline)
-        found.scenarios.append(f"{name} {scenario.arguments(changed_only=True)}".strip())
+        found.scenarios.append(scenario.label)
         found.left_out.append([each for each in baseline.properties if each not in holding])
         found.properties += [each for each in holding if each not in found.properties]
         reached = [mutants.setdefault(key, Mutant(*key)) for key in _mutations(scenario)]

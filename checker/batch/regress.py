@@ -61,4 +61,4 @@ def expected_rows(model: type[Model], name: str) -> Iterator[Row]:
         selected = select_properties(model, ())
         selected += select_properties(model, each.violates) if each.violates else []
         work = Work(name, scenario.plain(), tuple({it.name: None for it in selected}))
-        yield Row(work, f"{name} {scenario.arguments(changed_only=True)}".strip(), each.violates)
+        yield Row(work, scenario.label, each.violates)

@@ -174,8 +174,9 @@ class ExhaustiveSearch:
             shard, part = claimed
             reached = job.expand(shard, part.start, part.stop)
             if job.is_full:
-                with self._claiming:
-                    self._unfinished += [(shard, range(reached, part.stop))] * (reached < part.stop)
+                if reached < part.stop:
+                    with self._claiming:
+                        self._unfinished.append((shard, range(reached, part.stop)))
                 return
 
     def _take_in(self, number: int) -> None:
