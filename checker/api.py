@@ -33,6 +33,8 @@ def check(
     skip: Sequence[str] = (),
     outcomes: bool = False,
     traces: bool = True,
+    nearest: bool = False,
+    rarity: bool = False,
     reduce: bool = True,
     jobs: int | None = None,
     max_memory: int | str | None = None,
@@ -56,7 +58,7 @@ def check(
         raise UsageError(f"--random {random} is out of range\n  Give the number of runs to try.")
     if random and outcomes:
         raise UsageError("--outcomes needs a complete search\n  Leave out --random.")
-    scenario = _scenario(model, {**(options or {}), **more_options})
+    scenario = scenario_of(model, {**(options or {}), **more_options})
     properties, skip = _several(properties), _several(skip)
     settings = Settings(
         reductions=ALL_REDUCTIONS if reduce else NO_REDUCTIONS,
@@ -65,6 +67,8 @@ def check(
         timeout=checked_timeout(timeout),
         outcomes=outcomes,
         traces=traces,
+        nearest=nearest,
+        rarity=rarity,
         random_runs=random,
         seed=seed,
         progress=progress,
@@ -89,7 +93,7 @@ def checked_timeout(timeout: float | None) -> float | None:
     return timeout
 
 
-def _scenario(model: str | type[Model] | Scenario, options: Mapping[str, Any]) -> Scenario:
+def scenario_of(model: str | type[Model] | Scenario, options: Mapping[str, Any]) -> Scenario:
     return model if isinstance(model, Scenario) else Scenario.of(*find_model(model), options)
 
 
@@ -106,7 +110,7 @@ def steps(
     """The model's atomic steps in this scenario, in the order of its source."""
     from poolcheck.passes.step_table import step_table
 
-    scenario = _scenario(model, {**(options or {}), **more_options})
+    scenario = scenario_of(model, {**(options or {}), **more_options})
     return step_table(CompiledModel(scenario, ()).program)
 
 
@@ -118,7 +122,9 @@ def replay(file: str | os.PathLike[str], *, model: str | type[Model] | None = No
     return [replay_one(saved, model, Path(file).parent) for saved in load_traces(Path(file))]
 
 
-def replay_one(saved: Trace, model: str | type[Model] | None, folder: Path) -> Trace:
+def replay_one(
+    saved: Trace, model: str | type[Model] | None, folder: Path, *, nearest: bool = False
+) -> Trace:
     if model is None and saved.model not in registered("models"):
         model = str(folder / saved.model)
     scenario = Scenario.of(*find_model(model or saved.model), saved.options)
@@ -126,4 +132,6 @@ def replay_one(saved: Trace, model: str | type[Model] | None, folder: Path) -> T
     about = next((it for it in (*selected, *BUILT_IN) if it.name == saved.property), None)
     if about is None:
         raise Diverged(f"its property {saved.property} is not among those selected")
-    return CompiledModel(scenario, selected).replay(saved.schedule, about, minimal=saved.minimal)
+    return CompiledModel(scenario, selected).replay(
+        saved.schedule, about, minimal=saved.minimal, nearest=nearest
+    )

@@ -38,6 +38,8 @@ class Settings:
     timeout: float | None = None
     outcomes: bool = False
     traces: bool = True
+    nearest: bool = False
+    rarity: bool = False
     random_runs: int | None = None
     seed: int = 0
     progress: Progress | None = None
@@ -149,7 +151,9 @@ class Check:
         traces = {}
         for each in hit:
             schedule = schedule_of(shortest.get(each.name) or others[each.name](), each.name)
-            traces[each.name] = whole.replay(schedule, each, minimal=each.name in shortest)
+            traces[each.name] = whole.replay(
+                schedule, each, minimal=each.name in shortest, nearest=self.settings.nearest
+            )
         return traces
 
 

@@ -11,6 +11,7 @@ from poolcheck.language.properties import Property
 from poolcheck.passes.prepare import prepare
 from poolcheck.passes.symmetry import Group, swap
 from poolcheck.scenario import Scenario, python_error
+from poolcheck.trace.nearest import nearest_passing
 from poolcheck.trace.record import Trace, Turn
 from poolcheck.trace.replay import Replay
 
@@ -70,9 +71,13 @@ class CompiledModel:
             CompiledModel(self.scenario, self.selected, mutation=self._mutation) if forgot else self
         )
 
-    def replay(self, schedule: list[Turn], about: Property, *, minimal: bool) -> Trace:
+    def replay(
+        self, schedule: list[Turn], about: Property, *, minimal: bool, nearest: bool = False
+    ) -> Trace:
         trace = Replay(self.program, self.outcome).trace(schedule, about, minimal=minimal)
         trace.model, trace.options = self.scenario.name, self.scenario.plain()
         trace.selected = [each.name for each in self.selected]
         trace.command = f"poolcheck check {self.scenario} --property {about.name}"
+        if nearest:
+            trace.nearest = nearest_passing(self.program, self.outcome, trace)
         return trace

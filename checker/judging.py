@@ -68,8 +68,13 @@ class Judgement:
     traces: list[Trace] = field(default_factory=list)
 
 
-def claims(model: str | type[Model] | None = None, *, show: str | None = None) -> list[Judgement]:
-    """Judge the claims about a model. With `show`, judge only that one, and keep its traces."""
+def claims(
+    model: str | type[Model] | None = None, *, show: str | None = None, explained: bool = False
+) -> list[Judgement]:
+    """Judge the claims about a model. With `show`, judge only that one, and keep its traces.
+
+    With `explained`, keep every claim's traces, each with its nearest passing run.
+    """
     known = [it for load in registered("claims").values() for it in cast(Sequence[Claim], load())]
     subject, name = find_model(model or known[0].about)
     known = [claim for claim in known if issubclass(subject, claim.about)]
@@ -79,14 +84,19 @@ def claims(model: str | type[Model] | None = None, *, show: str | None = None) -
         if show not in (names := [claim.name for claim in known]):
             raise unknown("claim", show, names)
         known = [claim for claim in known if claim.name == show]
-    answers = _ask([it for claim in known for it in claim.questions()], subject, show is not None)
+    answers = _ask(
+        [it for claim in known for it in claim.questions()],
+        subject,
+        explained or show is not None,
+        explained,
+    )
     return [_judge(claim, subject, answers) for claim in known]
 
 
 _Answers = dict[Question, tuple[bool | None, Trace | None]]
 
 
-def _ask(questions: list[Question], subject: type[Model], traces: bool) -> _Answers:
+def _ask(questions: list[Question], subject: type[Model], traces: bool, nearest: bool) -> _Answers:
     """One search answers all the questions about a scenario."""
     batches: dict[tuple[str, type[Model] | None], list[Question]] = defaultdict(list)
     for question in questions:
@@ -95,7 +105,11 @@ def _ask(questions: list[Question], subject: type[Model], traces: bool) -> _Answ
     for (_, variant), batch in batches.items():
         properties = [each.property for each in batch]
         result = check(
-            _laid_over(variant, subject), batch[0].options, properties=properties, traces=traces
+            _laid_over(variant, subject),
+            batch[0].options,
+            properties=properties,
+            traces=traces,
+            nearest=nearest,
         )
         if result.limit == INTERRUPTED:
             raise KeyboardInterrupt

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from fractions import Fraction
 from typing import NamedTuple
 
 from poolcheck.trace.record import Trace
@@ -14,6 +15,25 @@ class Verdict(StrEnum):
     INCONCLUSIVE = "inconclusive"
 
 
+@dataclass(frozen=True)
+class Rarity:
+    """How rare the runs are that violate a property, or reach a situation."""
+
+    preemptions: int
+    """The fewest that such a run needs."""
+    probability: float
+    """For a scheduler that picks evenly among the threads that can move, then among choices."""
+    fraction: Fraction | None = None
+    """The probability as a ratio, where every run is finite."""
+    interleavings: tuple[int, int] | None = None
+    """How many such runs there are, and how many in all, where every run is finite."""
+    note: str = ""
+
+    @property
+    def share(self) -> float | None:
+        return None if self.interleavings is None else float(Fraction(*self.interleavings))
+
+
 @dataclass
 class PropertyResult:
     name: str
@@ -22,6 +42,7 @@ class PropertyResult:
     note: str = ""
     trace: Trace | None = None
     """A counterexample or, for a `sometimes` property, a witness."""
+    rarity: Rarity | None = None
 
 
 class UnusedCode(NamedTuple):

@@ -2,14 +2,14 @@
 
 import os
 import shlex
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
 from poolcheck import api, judging
-from poolcheck.catalog import find_model, registered
+from poolcheck.catalog import registered
 from poolcheck.cli.batch_commands import mutate, regress, sweep
 from poolcheck.cli.common import (
     HOLDS,
@@ -24,15 +24,14 @@ from poolcheck.cli.common import (
     output_option,
     selection_options,
 )
+from poolcheck.cli.inspect_commands import INSPECTING
 from poolcheck.cli.progress import progress_line
 from poolcheck.cli.scenario_options import ScenarioCommand
 from poolcheck.errors import PoolcheckError
 from poolcheck.language.model import Model
-from poolcheck.report.catalog import catalog_json, describe_model, format_catalog
 from poolcheck.report.claims import claims_json, format_claims
 from poolcheck.report.junit import cases_of, write_junit
 from poolcheck.report.result import JSON_FORMAT, format_result, result_json, trace_json
-from poolcheck.report.steps import format_steps
 from poolcheck.results import Result
 from poolcheck.scenario import Scenario
 from poolcheck.trace.record import load_traces, save_traces
@@ -40,7 +39,7 @@ from poolcheck.trace.replay import Diverged
 
 
 @click.group(
-    commands=[regress, sweep, mutate],
+    commands=[regress, sweep, mutate, *INSPECTING],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="poolcheck")
@@ -55,6 +54,7 @@ def poolcheck() -> None:
 @click.argument("model")
 @selection_options
 @click.option("--outcomes", is_flag=True, help="List every way in which a run can end.")
+@click.option("--rarity", is_flag=True, help="Say how rare each violation and situation is.")
 @click.option("--no-reduce", is_flag=True, help="Visit every state, with no reductions.")
 @limit_options
 @click.option("--random", type=int, metavar="RUNS", help="Try random runs; never says holds.")
@@ -114,29 +114,6 @@ def claims(model: str | None, show: str | None) -> Reply:
         status = INCONCLUSIVE
     text = format_claims(judgements, shlex.quote(model) if model else "")
     return Reply(status, text, claims_json(judgements))
-
-
-@poolcheck.command(cls=ScenarioCommand)
-@click.argument("model")
-@json_option
-def steps(model: tuple[type[Model], str], options: dict[str, Any]) -> Reply:
-    """Show a model's atomic steps, each unlocked or under its locks."""
-    scenario = Scenario.of(*model, options)
-    rows = api.steps(scenario)
-    data = {"format": JSON_FORMAT, "model": scenario.name, "options": scenario.plain()}
-    return Reply(
-        HOLDS, format_steps(str(scenario), rows), data | {"steps": list(map(asdict, rows))}
-    )
-
-
-@poolcheck.command("list")
-@click.argument("model", required=False)
-@json_option
-def list_models(model: str | None) -> Reply:
-    """Show the bundled models, or one model, with their options and properties."""
-    names = [model] if model else sorted(registered("models"))
-    models = {name: describe_model(name, find_model(name)[0]) for name in names}
-    return Reply(HOLDS, format_catalog(models), catalog_json(models))
 
 
 @poolcheck.command()

@@ -48,6 +48,12 @@ class Trace:
     selected: list[str] = field(default_factory=list)
     """The properties of the search, since watching a call adds steps to it."""
     command: str = ""
+    loop_from: int | None = None
+    """The steps from this one to the last repeat for ever."""
+    loop_turn: int | None = None
+    """Where in the schedule that loop begins."""
+    nearest: "Trace | None" = None
+    """The most similar run that does not show the same, if it was asked for and there is one."""
 
     def __str__(self) -> str:
         from poolcheck.report.trace import format_trace
