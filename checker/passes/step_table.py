@@ -27,7 +27,7 @@ class StepRow:
     """Another thread can change what it read before this one acts on it."""
 
 
-def step_graph(footprints: Footprints) -> "nx.DiGraph[ops.Step]":
+def step_order(footprints: Footprints) -> "nx.DiGraph[ops.Step]":
     """An edge for each step that can be a thread's next."""
     graph: nx.DiGraph[ops.Step] = nx.DiGraph()
     graph.add_nodes_from(footprints.steps)
@@ -38,12 +38,24 @@ def step_graph(footprints: Footprints) -> "nx.DiGraph[ops.Step]":
 
 
 def step_table(program: Program) -> list[StepRow]:
-    footprints = Footprints(program)
-    graph = step_graph(footprints)
+    rows: dict[object, StepRow] = {}
+    for step, copy in step_rows(program, Footprints(program)).items():
+        row = rows.setdefault((step.position, step.operation, *copy.locks), copy)
+        row.threads = list(dict.fromkeys(row.threads + copy.threads))
+        row.reads = list(dict.fromkeys(row.reads + copy.reads))
+        row.writes = list(dict.fromkeys(row.writes + copy.writes))
+        row.stale |= copy.stale
+    files = list(dict.fromkeys(row.file for row in rows.values()))
+    return sorted(rows.values(), key=lambda row: (files.index(row.file), row.line))
+
+
+def step_rows(program: Program, footprints: Footprints) -> dict[ops.Step, StepRow]:
+    """A row for each copy of a step, except for the steps that only serve the checker."""
+    graph = step_order(footprints)
     acting = [step for step, each in footprints.steps.items() if _acts(each)]
     before_action = {it for step in acting for it in nx.ancestors(graph, step)}
     deciding = {kind: _deciding_registers(routine) for kind, routine in program.threads.items()}
-    rows: dict[object, StepRow] = {}
+    rows: dict[ops.Step, StepRow] = {}
     for step, footprint in footprints.steps.items():
         if not step.operation:
             continue
@@ -52,10 +64,7 @@ def step_table(program: Program) -> list[StepRow]:
             for it, n in footprint.holds.items()
             if n > 0
         )
-        row = rows.setdefault(
-            (step.position, step.operation, *locks), StepRow(*step.position, step.operation, locks)
-        )
-        _add(row.threads, footprint.thread.name)
+        row = rows[step] = StepRow(*step.position, step.operation, locks, [footprint.thread.name])
         code = [op for block in blocks_of(step) for op in block.instructions]
         loads = [op for op in code if isinstance(op, ops.Load) and not (op.locking or op.observing)]
         stores = [op for op in code if isinstance(op, ops.Store) and not op.constructing]
@@ -68,9 +77,8 @@ def step_table(program: Program) -> list[StepRow]:
         if step in before_action and all(store.field.ghost for store in stores):
             contested = {it.field for it in footprint.accesses if footprints.rivals[it]}
             decisive = deciding[footprint.thread]
-            row.stale |= any(it.field in contested and it.dest.number in decisive for it in loads)
-    files = list(dict.fromkeys(row.file for row in rows.values()))
-    return sorted(rows.values(), key=lambda row: (files.index(row.file), row.line))
+            row.stale = any(it.field in contested and it.dest.number in decisive for it in loads)
+    return rows
 
 
 def _add(names: list[str], name: str) -> None:

@@ -1,4 +1,4 @@
-"""The list of a model's steps, as text."""
+"""The list of a model's steps, and the hints on its locks, as text."""
 
 from itertools import groupby
 from pathlib import PurePath
@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING
 from poolcheck.report.trace import command_lines, paragraph, plural
 
 if TYPE_CHECKING:
+    from poolcheck.passes.lock_hints import LockHints
+    from poolcheck.passes.lock_order import LockCycle, OrderEdge
+    from poolcheck.passes.mixed_writes import MixedWrites, WritePlace
     from poolcheck.passes.step_table import StepRow
 
 
@@ -45,3 +48,54 @@ def _row(row: "StepRow") -> str:
         "; ".join(parts) if plain else f"{row.operation}{': ' if parts else ''}{'; '.join(parts)}"
     )
     return paragraph(said + (" (can go stale)" if row.stale else ""), f"{'':7}{mark} {locks:26} ")
+
+
+def format_lock_hints(hints: "LockHints") -> str:
+    parts = [*map(_mixed_writes, hints.mixed_writes), *map(_cycle, hints.cycles)]
+    closing = []
+    if not hints.complete:
+        closing.append(
+            "There are too many ways to take the locks to follow all; more may be found."
+        )
+    else:
+        if not hints.mixed_writes:
+            closing.append(
+                "No field is written under a lock in one place and without it in another."
+            )
+        if not hints.cycles:
+            closing.append("The lock order has no cycle.")
+    closing.append("These are hints from the code alone; `poolcheck check` gives verdicts.")
+    return "\n\n".join([*parts, paragraph(" ".join(closing))])
+
+
+def _mixed_writes(found: "MixedWrites") -> str:
+    locked = all(place.locks for place in found.places)
+    how = "under different locks" if locked else "both with and without a lock"
+    lines = [paragraph(f"{found.field} is written {how}:")]
+    for place in found.places:
+        locks = f"under {', '.join(place.locks)}" if place.locks else "unlocked"
+        lines += _place(f"{locks}, by {', '.join(place.threads)}", place)
+    return "\n".join(lines)
+
+
+def _cycle(cycle: "LockCycle") -> str:
+    ring = " -> ".join([*(edge.holds for edge in cycle.edges), cycle.edges[0].holds])
+    if cycle.can_deadlock:
+        outlook = "which may deadlock"
+    elif cycle.guarded_by:
+        outlook = f"which is safe as long as it stays under {', '.join(cycle.guarded_by)}"
+    else:
+        outlook = "which this scenario has too few threads to deadlock on"
+    lines = [paragraph(f"The lock order has a cycle, {ring}, {outlook}:")]
+    for edge in cycle.edges:
+        taken = f"another {edge.takes}" if edge.takes == edge.holds else edge.takes
+        lines += _place(f"{edge.thread} holds {edge.holds} and takes {taken}", edge)
+    return "\n".join(lines)
+
+
+def _place(what: str, place: "WritePlace | OrderEdge") -> list[str]:
+    where = f"in {place.function} ({PurePath(place.file).name})"
+    return [
+        paragraph(f"{what}, {where}", "  ", "    "),
+        paragraph(place.source, f"{place.line:>7}  ", " " * 13),
+    ]
