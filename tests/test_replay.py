@@ -46,7 +46,20 @@ def test_after_a_fix_the_trace_is_shown_as_saved_and_not_confirmed(tmp_path, mod
 
 
 @pytest.mark.parametrize(
-    "change", [{"schedule": [1]}, {"steps": [{}]}, {"model": 3}, {"property": "other"}]
+    "change",
+    [
+        {"schedule": [1]},
+        {"steps": [{}]},
+        {"model": 3},
+        {"property": "other"},
+        {"start": {"x": 0}},
+        {"start": [["x", "0"]]},
+        {"loop_from": 1},
+        {"loop_from": 5, "loop_turn": 0},
+        {"loop_from": 1, "loop_turn": "0"},
+        {"loop_from": 1, "loop_turn": 99},
+        {"nearest": {}},
+    ],
 )
 def test_a_tampered_trace_is_refused(change, tmp_path, model_file, cli):
     saved = tmp_path / "t.json"
@@ -64,6 +77,67 @@ def test_a_trace_of_format_1_opens_whole_and_replays():
     [saved], [replayed] = load_traces(path), poolcheck.replay(path)
     assert (saved.property, len(saved.steps), saved.preemptions) == ("stop-interrupts", 23, 1)
     assert [it.action for it in replayed.steps] == [it.action for it in saved.steps]
+
+
+def test_a_trace_of_format_2_opens_whole_and_replays_with_its_loop_and_state():
+    path = Path(__file__).with_name("data") / "trace-format-2.json"
+    [saved], [replayed] = load_traces(path), poolcheck.replay(path)
+    assert saved.loop_from and saved.start["run_state"] == "RUNNING"
+    assert (replayed.loop_from, replayed.start) == (saved.loop_from, saved.start)
+    for now, then in zip(replayed.steps, saved.steps, strict=True):
+        assert (now.action, now.changes, now.released) == (then.action, then.changes, then.released)
+
+
+def test_a_trace_gives_the_state_in_words(model_file):
+    source = tiny(
+        "with self.lock:\n    self.queue.put(4)\n    self.box = Box()\n"
+        "self.box = None\nassert False",
+        setup="self.queue = BlockingQueue(2)\nself.box = None",
+        before="class Box:\n    full = False\n    def __init__(self):\n        self.items = [1]",
+    )
+    trace = poolcheck.check(model_file(source)).properties["assertions"].trace
+    assert trace.start == {"box": "None", "lock": "free", "queue.items": "[]"}
+    assert [it.changes for it in trace.steps if it.changes] == [
+        {"lock": "held by t0"},
+        {"queue.items": "[4]", "box-1.items": "[1]"},
+        {"box": "box-1"},
+        {"lock": "free"},
+        {"box": "None", "box-1.items": None},
+    ]
+
+
+def nearest(path, name):
+    return poolcheck.check(path, nearest=True).properties[name].trace.nearest
+
+
+def test_the_nearest_passing_run_leaves_the_trace_at_the_last_chance(model_file):
+    source = tiny(
+        "self.y = 1\nself.y = 2\nself.x += 1",
+        "wait_until(self.y == 2)\nself.x += 1",
+        members="@at_end\ndef both(self):\n    return self.x == 2",
+    )
+    trace = poolcheck.check(model_file(source), nearest=True).properties["both"].trace
+    failing, passing = (
+        [(it.thread, it.action) for it in run.steps] for run in (trace, trace.nearest)
+    )
+    second_read = [n for n, (_, action) in enumerate(failing) if action == "reads x = 0"][1]
+    assert passing[:second_read] == failing[:second_read]
+    assert passing[second_read][1] == "sets x: 0 -> 1"
+    assert "x = 2" in trace.nearest.values
+    assert set(trace.nearest.threads.values()) == {"finished"}
+
+
+def test_a_failure_that_can_only_be_put_off_has_no_passing_run(model_file):
+    source = tiny("self.x = 1\nassert self.x == 0", "self.y = 1\nself.y = 2")
+    assert nearest(model_file(source), "assertions") is None
+
+
+def test_a_passing_run_does_not_escape_by_deadlock_if_it_need_not(model_file):
+    source = tiny(
+        "self.x = 1\nif maybe():\n    wait_until(False)\nassert self.y",
+        "if not self.x:\n    self.y = 1",
+    )
+    assert set(nearest(model_file(source), "assertions").threads.values()) == {"finished"}
 
 
 def test_a_trace_names_the_members_of_a_set_the_same_way_in_every_run(model_file):

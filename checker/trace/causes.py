@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from poolcheck.interpreter.state import Location
+from poolcheck.interpreter.state import Location, State
+from poolcheck.trace.names import Names
 from poolcheck.trace.record import TraceStep
+
+CHECKED_HERE = "is checked here"
 
 _PAST = {
     "reads": "read",
@@ -26,6 +29,7 @@ class Effects:
     """What a shown step read and wrote, apart from locks. Values are as they are shown."""
 
     step: TraceStep
+    after: tuple[State, Names]
     reads: dict[Location, str] = field(default_factory=dict)
     writes: dict[Location, str] = field(default_factory=dict)
     direct: bool = False
@@ -107,6 +111,8 @@ def _clause(effects: Effects) -> str:
     verb, _, subject = first.partition(" ")
     if verb in _PAST:
         first = f"{_PAST[verb]} {subject}".strip()
+    elif first.endswith(CHECKED_HERE):
+        first = f"got to where {first.removesuffix(' here')}"
     elif "(" in verb:
         first = f"called {first}"
     else:

@@ -7,7 +7,8 @@ from typing import Any, TypeAlias
 
 from poolcheck.errors import UsageError
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 lacks the state, the released locks and the loop, which all have defaults."""
 
 Turn: TypeAlias = tuple[str, list[int | str]]
 """A thread's name, and the free choices that it makes in one step."""
@@ -27,6 +28,10 @@ class TraceStep:
     """The thread before could have gone on."""
     stale_at: int | None = None
     """The step at which another thread overwrote what this one read, and still relied on."""
+    released: list[str] = field(default_factory=list)
+    """Those of `locks` that the thread no longer holds afterwards."""
+    changes: dict[str, str | None] = field(default_factory=dict)
+    """The new values in the state, by name; None for what no longer exists."""
 
 
 @dataclass
@@ -48,6 +53,8 @@ class Trace:
     selected: list[str] = field(default_factory=list)
     """The properties of the search, since watching a call adds steps to it."""
     command: str = ""
+    start: dict[str, str] = field(default_factory=dict)
+    """The state before the first step, by name."""
     loop_from: int | None = None
     """The steps from this one to the last repeat for ever."""
     loop_turn: int | None = None
@@ -62,7 +69,8 @@ class Trace:
 
 
 def save_traces(traces: list[Trace], path: Path) -> None:
-    content = {"format": FORMAT, "kind": "poolcheck-trace", "traces": [asdict(it) for it in traces]}
+    saved = [{key: it for key, it in asdict(each).items() if key != "nearest"} for each in traces]
+    content = {"format": FORMAT, "kind": "poolcheck-trace", "traces": saved}
     try:
         path.write_text(json.dumps(content, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
     except OSError as error:
@@ -80,7 +88,7 @@ def load_traces(path: Path) -> list[Trace]:
             raise UsageError(
                 f"{path}: trace format {version} is newer than this poolcheck\n  Upgrade."
             )
-        if version != FORMAT or not content["traces"]:
+        if version not in range(1, FORMAT + 1) or not content["traces"]:
             raise ValueError("it holds no trace")
         return [_trace(each) for each in content["traces"]]
     except OSError as error:
@@ -92,17 +100,30 @@ def load_traces(path: Path) -> list[Trace]:
 
 
 def _trace(content: dict[str, Any]) -> Trace:
-    trace = Trace(**content)
+    trace = Trace(**content, nearest=None)
     trace.steps = [TraceStep(**step) for step in content["steps"]]
     trace.schedule = [(thread, list(choices)) for thread, choices in content["schedule"]]
     texts = [trace.property, trace.meaning, trace.cause, trace.model, trace.command]
     texts += [*trace.selected, *trace.values, *dict(trace.threads).values()]
-    texts += [thread for thread, _ in trace.schedule]
+    texts += [*dict(trace.start).values(), *(thread for thread, _ in trace.schedule)]
     for step in trace.steps:
         texts += [step.thread, step.action, step.file, step.function, step.source, *step.locks]
+        texts += [*step.released, *(it for it in dict(step.changes).values() if it is not None)]
     numbers = [trace.preemptions, *(it for step in trace.steps for it in (step.number, step.line))]
-    mappings = [trace.options, trace.threads]
-    for expected, values in ((str, texts), (int, numbers), (dict, mappings)):
+    numbers += [it for it in (trace.loop_from, trace.loop_turn) if it is not None]
+    mappings = [trace.options, trace.threads, trace.start, *(it.changes for it in trace.steps)]
+    lists = [it for step in trace.steps for it in (step.locks, step.released)]
+    for expected, values in ((str, texts), (int, numbers), (dict, mappings), (list, lists)):
         if not all(isinstance(value, expected) for value in values):
             raise ValueError("a value in it has the wrong type")
+    if not _loop_fits(trace):
+        raise ValueError("its loop is not within its steps")
     return trace
+
+
+def _loop_fits(trace: Trace) -> bool:
+    step, turn = trace.loop_from, trace.loop_turn
+    if turn is None:
+        return step is None
+    # A loop has no first step if it is made of steps that are not shown.
+    return 0 <= turn < len(trace.schedule) and (step is None or 1 <= step <= len(trace.steps))

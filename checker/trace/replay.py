@@ -12,7 +12,8 @@ from poolcheck.ir import ops
 from poolcheck.ir.program import Program
 from poolcheck.ir.types import Ref
 from poolcheck.language.properties import Property
-from poolcheck.trace.causes import Effects, causal_sentence, stale_reads
+from poolcheck.trace.causes import CHECKED_HERE, Effects, StaleRead, causal_sentence, stale_reads
+from poolcheck.trace.contents import Contents, changes_between
 from poolcheck.trace.names import Names
 from poolcheck.trace.narration import narrate, shown_values, written
 from poolcheck.trace.record import Trace, TraceStep, Turn
@@ -38,16 +39,15 @@ class Replay:
         self._preempted = False
         self._last: Move | None = None
         self._trap: Trap | None = None
+        self._start: dict[str, str] = {}
 
     def trace(self, schedule: list[Turn], about: Property, *, minimal: bool) -> Trace:
         for place, turn in enumerate(schedule):
             self._take(turn, about.name if place == len(schedule) - 1 else None)
         evidence = self._evidence(about.name)
-        examined = [_location(it) for it in evidence if isinstance(it.op, ops.Load)]
+        examined = loaded(evidence)
         self._hide_probes(examined)
-        stale = stale_reads(self._run)
-        for each in stale:
-            each.read.step.stale_at = each.write.step.number
+        stale = self._mark_stale_reads()
         return Trace(
             property=about.name,
             meaning=about.meaning,
@@ -60,7 +60,14 @@ class Replay:
             preemptions=self._preemptions,
             minimal=minimal,
             schedule=schedule,
+            start=self._start,
         )
+
+    def _mark_stale_reads(self) -> list[StaleRead]:
+        stale = stale_reads(self._run)
+        for each in stale:
+            each.read.step.stale_at = each.write.step.number
+        return stale
 
     def _take(self, turn: Turn, goal: str | None) -> None:
         name, choices = turn
@@ -87,7 +94,7 @@ class Replay:
     def _record(self, thread: str, step: ops.Step, move: Move, goal: str | None) -> None:
         action = narrate(move, self.names)
         if not action and goal in move.hits:
-            action = f"{goal} is checked here"
+            action = f"{goal} {CHECKED_HERE}"
         holds = self._holds[thread]
         before = +holds
         for event in move.events:
@@ -110,6 +117,7 @@ class Replay:
         locks = sorted(before | +holds)
         shown = TraceStep(len(self._run) + 1, thread, action, file, line, function, text, locks)
         shown.preempts, self._preempted = self._preempted, False
+        shown.released = [lock for lock in locks if holds[lock] <= 0]
         self._run.append(self._effects(shown, move))
         self._run[-1].ghosts = ghosts
         self._run[-1].probe = not action or (
@@ -132,9 +140,18 @@ class Replay:
                 shown.append(each)
                 each.step.number, each.step.preempts, preempts = len(shown), preempts, False
         self._run = shown
+        self._note_changes(examined)
+
+    def _note_changes(self, examined: list[Location]) -> None:
+        contents = Contents(self.program, {field for _, field, _ in examined})
+        self._start = before = contents.of(State.initial(self.program), Names(self.program))
+        for each in self._run:
+            state, names = (self.state, self.names) if each is self._run[-1] else each.after
+            after = contents.of(state, names)
+            each.step.changes, before = changes_between(before, after), after
 
     def _effects(self, step: TraceStep, move: Move) -> Effects:
-        effects = Effects(step)
+        effects = Effects(step, (move.state.collected(), self.names))
         for event in move.events:
             op = event.op
             effects.notable |= isinstance(op, ops.Note) and op.notable
@@ -168,6 +185,9 @@ class Replay:
         assert isinstance(hit.op, ops.Hit)
         for label, value in zip(hit.op.labels, shown_values(hit, self.names), strict=True):
             yield f"{label} = {value}"
+        yield from self._state_values(examined)
+
+    def _state_values(self, examined: list[Location]) -> Iterator[str]:
         with suppress(ModelError):  # A trace is worth showing without it.
             if self.machine.is_end(self.state) and (outcome := self._outcome(self.state)):
                 yield f"outcome {outcome}"
@@ -203,6 +223,10 @@ class Replay:
             if held := sorted(+self._holds[name]):
                 standing[name] = f"holds {', '.join(held)}; {standing[name]}"
         return standing
+
+
+def loaded(events: list[Event]) -> list[Location]:
+    return [_location(it) for it in events if isinstance(it.op, ops.Load)]
 
 
 def _location(event: Event) -> Location:
