@@ -41,14 +41,15 @@ class Row:
         return Cell.MENDED if expected else Cell.HOLDS
 
 
-def regress(targets: Sequence[str], run: Runner) -> list[Row]:
+def regress(targets: Sequence[str], run: Runner, *, explained: bool = False) -> list[Row]:
+    """New violations get traces. With `explained` all do, each with its nearest passing run."""
     rows = [row for model, name in discover_models(targets) for row in expected_rows(model, name)]
     for row, done in zip(rows, run([row.work for row in rows]), strict=True):
         row.done = done
-    broken = [row for row in rows if Cell.BROKEN in row.cells.values()]
-    for row, done in zip(
-        broken, run([replace(it.work, traces=True) for it in broken]), strict=True
-    ):
+    wanted = {Cell.BROKEN, Cell.KNOWN} if explained else {Cell.BROKEN}
+    traced = [row for row in rows if wanted & set(row.cells.values())]
+    again = [replace(row.work, traces=True, nearest=explained) for row in traced]
+    for row, done in zip(traced, run(again), strict=True):
         if done.violated == row.done.violated:
             row.done = done
     return rows

@@ -21,6 +21,7 @@ class Work:
     options: dict[str, Any]
     properties: tuple[str, ...] = ()
     traces: bool = False
+    nearest: bool = False
     mutation: Mutation | None = None
     sweep: str = ""
     """Work of one sweep shares the model as first loaded, and its translations."""
@@ -75,6 +76,7 @@ def perform(work: Work, max_memory: int | None, timeout: float | None, jobs: int
             max_memory=max_memory,
             timeout=timeout,
             traces=work.traces,
+            nearest=work.nearest,
             mutation=work.mutation,
             compile=kept.compile if kept else None,
         )

@@ -19,6 +19,8 @@ from poolcheck.cli.common import (
     STATUS,
     VIOLATED,
     Reply,
+    ReportingCommand,
+    html_option,
     json_option,
     junit_option,
     limit_options,
@@ -29,6 +31,7 @@ from poolcheck.cli.scenario_options import ScenarioCommand
 from poolcheck.language.model import Model
 from poolcheck.report.junit import write_junit
 from poolcheck.report.mutants import format_mutants, mutants_json
+from poolcheck.report.page import regress_page, write_page
 from poolcheck.report.regress import format_regress, regress_cases, regress_json
 from poolcheck.report.sweep import format_sweep, sweep_json
 
@@ -47,20 +50,25 @@ def _runner(**settings: Any) -> Iterator[Runner]:
         yield make_runner(progress=progress, **settings)
 
 
-@click.command()
+@click.command(cls=ReportingCommand)
 @click.argument("paths", nargs=-1)
+@html_option
 @junit_option
 @_batch_options
-def regress(paths: tuple[str, ...], junit: Path | None, **settings: Any) -> Reply:
+def regress(
+    paths: tuple[str, ...], html: Path | None, junit: Path | None, **settings: Any
+) -> Reply:
     """Compare models' verdicts with those that they declare, and fail on any change.
 
     Each of PATHS is a model, a file of models or a folder of those; by default, all bundled models.
     """
     with _runner(**settings) as run:
-        rows = regressing.regress(paths, run)
+        rows = regressing.regress(paths, run, explained=bool(html))
     cases = regress_cases(rows)
     if junit:
         write_junit(cases, junit)
+    if html:
+        write_page(regress_page(rows), html)
     troubles = {case.trouble for case in cases}
     status = VIOLATED if "failure" in troubles else INCONCLUSIVE if "error" in troubles else HOLDS
     error = next((row.done.error for row in rows if row.done.error), "")

@@ -17,7 +17,9 @@ from poolcheck.cli.common import (
     STATUS,
     VIOLATED,
     Reply,
+    ReportingCommand,
     error_reply,
+    html_option,
     json_option,
     junit_option,
     limit_options,
@@ -31,6 +33,7 @@ from poolcheck.errors import PoolcheckError
 from poolcheck.language.model import Model
 from poolcheck.report.claims import claims_json, format_claims
 from poolcheck.report.junit import cases_of, write_junit
+from poolcheck.report.page import check_page, claims_page, traces_page, write_page
 from poolcheck.report.result import JSON_FORMAT, format_result, result_json, trace_json
 from poolcheck.results import Result
 from poolcheck.scenario import Scenario
@@ -50,7 +53,11 @@ def poolcheck() -> None:
     """
 
 
-@poolcheck.command(cls=ScenarioCommand)
+class _CheckCommand(ReportingCommand, ScenarioCommand):
+    pass
+
+
+@poolcheck.command(cls=_CheckCommand)
 @click.argument("model")
 @selection_options
 @click.option("--outcomes", is_flag=True, help="List every way in which a run can end.")
@@ -60,6 +67,7 @@ def poolcheck() -> None:
 @click.option("--random", type=int, metavar="RUNS", help="Try random runs; never says holds.")
 @click.option("--seed", type=int, default=0, metavar="N", help="The seed of --random.")
 @output_option("--save-trace", "Save the traces that are found.")
+@html_option
 @junit_option
 @json_option
 def check(
@@ -67,6 +75,7 @@ def check(
     options: dict[str, Any],
     no_reduce: bool,
     save_trace: Path | None,
+    html: Path | None,
     junit: Path | None,
     **settings: Any,
 ) -> Reply:
@@ -76,12 +85,17 @@ def check(
     """
     with progress_line("states", "to expand") as progress:
         scenario = Scenario.of(*model, options)
-        result = api.check(scenario, reduce=not no_reduce, progress=progress, **settings)
+        result = api.check(
+            scenario, reduce=not no_reduce, nearest=bool(html), progress=progress, **settings
+        )
     if save_trace:
         _save(result, save_trace)
     if junit:
         write_junit(cases_of(result), junit)
-    text = format_result(result, witnesses=bool(settings["properties"]))
+    witnesses = bool(settings["properties"])
+    if html:
+        write_page(check_page(result, witnesses=witnesses), html)
+    text = format_result(result, witnesses=witnesses)
     return Reply(STATUS[result.verdict], text, result_json(result))
 
 
@@ -99,16 +113,21 @@ def _save(result: Result, path: Path) -> None:
         trace.command = f"poolcheck replay {shlex.quote(str(path))}"
 
 
-@poolcheck.command()
+@poolcheck.command(cls=ReportingCommand)
 @click.argument("model", required=False)
 @click.option("--show", metavar="NAME", help="Print this claim's witnesses and counterexamples.")
+@html_option
 @json_option
-def claims(model: str | None, show: str | None) -> Reply:
+def claims(model: str | None, show: str | None, html: Path | None) -> Reply:
     """Judge a blog post's claims about JDK 6's ThreadPoolExecutor, or about a variant of it.
 
     The exit status is 0 if every verdict is the expected one.
     """
-    judgements = judging.claims(model, show=show)
+    judgements = judging.claims(model, show=show, explained=bool(html))
+    if html:
+        write_page(claims_page(judgements), html)
+    if show is None:  # Traces that were kept for the page are not printed.
+        judgements = [replace(each, traces=[]) for each in judgements]
     status = HOLDS if all(it.answer is it.claim.expected for it in judgements) else VIOLATED
     if any(each.answer is judging.Answer.UNKNOWN for each in judgements):
         status = INCONCLUSIVE
@@ -116,21 +135,24 @@ def claims(model: str | None, show: str | None) -> Reply:
     return Reply(status, text, claims_json(judgements))
 
 
-@poolcheck.command()
-@click.argument("trace", type=click.Path(path_type=Path))
+@poolcheck.command(cls=ReportingCommand)
+@click.argument("trace", type=click.Path(path_type=Path), is_eager=True)
 @click.option("--model", metavar="MODEL", help="Replay on this model instead of the trace's own.")
+@html_option
 @json_option
-def replay(trace: Path, model: str | None) -> Reply:
+def replay(trace: Path, model: str | None, html: Path | None) -> Reply:
     """Run a trace that --save-trace saved, step by step, on the reference interpreter."""
     saved = load_traces(trace)
     try:
-        traces = [api.replay_one(each, model, trace.parent) for each in saved]
+        traces = [api.replay_one(each, model, trace.parent, nearest=bool(html)) for each in saved]
     except PoolcheckError as error:
         message = f"{trace}: it does not replay: {error}"
         if isinstance(error, Diverged):
             message += "\n  The model has changed since; run `poolcheck check` on it again."
         shown = "\n\n".join(f"As it was saved:\n\n{each}" for each in saved)
         return error_reply(message, shown, saved={it.property: trace_json(it) for it in saved})
+    if html:
+        write_page(traces_page(f"Replay of {trace.name}", traces), html)
     verdicts = {it.property: "violated" if it.violation else "reached" for it in traces}
     violated = any(each.violation for each in traces)
     data = {

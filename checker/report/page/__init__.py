@@ -1,0 +1,6 @@
+"""The report to step through: one HTML file that needs nothing else."""
+
+from poolcheck.report.page.document import write_page
+from poolcheck.report.page.overviews import check_page, claims_page, regress_page, traces_page
+
+__all__ = ["check_page", "claims_page", "regress_page", "traces_page", "write_page"]

@@ -1,0 +1,56 @@
+"""Puts a page's data, styles and scripts into one file.
+
+Text from models enters only as JSON, and the scripts make it into text nodes. The policy lets the
+browser run nothing but those scripts, fetch nothing, and parse no string as markup.
+"""
+
+import base64
+import hashlib
+import json
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+
+from poolcheck.errors import UsageError
+from poolcheck.report.page.content import Page
+
+_STYLES = ("theme.css", "overview.css", "trace.css", "lanes.css")
+_SCRIPTS = (
+    "elements.js",
+    "run.js",
+    "drawing.js",
+    "lanes.js",
+    "source.js",
+    "state.js",
+    "trace.js",
+    "overview.js",
+    "main.js",
+)
+
+
+def write_page(page: Page, path: Path) -> None:
+    style, script = _assets(*_STYLES), '"use strict";\n' + _assets(*_SCRIPTS)
+    policy = (
+        f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; "
+        "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+    )
+    # With no "<" in it, the data can neither end its element nor open a comment.
+    data = json.dumps(page.data(), separators=(",", ":")).replace("<", "\\u003c")
+    text = Template(_assets("page.html")).substitute(
+        policy=policy, style=style, data=data, script=script
+    )
+    try:
+        path.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise UsageError(
+            f"{path}: cannot write it: {error.strerror}\n  Choose another path."
+        ) from None
+
+
+def _assets(*names: str) -> str:
+    folder = files("poolcheck.report.page")
+    return "\n".join(folder.joinpath(name).read_text("utf-8") for name in names)
+
+
+def _digest(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

@@ -1,0 +1,41 @@
+// Shows the view that the address names, and passes keys on to it.
+
+const page = JSON.parse(document.getElementById("data").textContent);
+let view = null;
+
+function addressedTrace() {
+  if (!location.hash) return page.opening;
+  const number = page.traces.findIndex((_, each) => traceAddress(each) === location.hash);
+  return number < 0 ? null : number;
+}
+
+function navigation(number) {
+  const link = (to, text) => page.traces[to] && html("a", { href: traceAddress(to) }, text);
+  const { scenario } = page.traces[number];
+  return html(
+    "nav",
+    {},
+    html("a", { href: "#verdicts" }, "All verdicts"),
+    html("span.scenario", { title: scenario }, scenario),
+    link(number - 1, "\u2039 Previous"),
+    page.traces.length > 1 && html("span", {}, `Trace ${number + 1} of ${page.traces.length}`),
+    link(number + 1, "Next \u203a"),
+  );
+}
+
+function render() {
+  const number = addressedTrace();
+  const trace = page.traces[number];
+  view = trace ? new TraceView(trace, page.sources) : null;
+  document.title = `${trace ? `${trace.property} is ${verdictOf(trace)}` : page.title} - poolcheck`;
+  fill(document.body, view ? [navigation(number), view.node] : overview(page));
+  view?.open();
+}
+
+addEventListener("hashchange", render);
+addEventListener("resize", () => view?.layOut());
+addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (view?.press(event.key)) event.preventDefault();
+});
+render();

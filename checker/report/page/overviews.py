@@ -1,0 +1,125 @@
+"""Each command's result as a page: a table of verdicts, which links to the traces."""
+
+from collections.abc import Sequence
+
+from poolcheck.batch.regress import Cell, Row
+from poolcheck.judging import Answer, Judgement
+from poolcheck.report.page.content import Entry, Page, Tone
+from poolcheck.report.rarity import SCHEDULER, format_rarity
+from poolcheck.report.trace import plural
+from poolcheck.results import PropertyResult, Result, Verdict
+from poolcheck.trace.record import Trace
+
+_TONES: dict[Verdict, Tone] = {
+    Verdict.HOLDS: "good",
+    Verdict.VIOLATED: "bad",
+    Verdict.INCONCLUSIVE: "unsure",
+}
+_CELLS: dict[Cell, tuple[Tone, str]] = {
+    Cell.HOLDS: ("good", "\N{CHECK MARK}"),
+    Cell.KNOWN: ("known", "x"),
+    Cell.BROKEN: ("bad", "!"),
+    Cell.MENDED: ("bad", "+"),
+    Cell.UNKNOWN: ("unsure", "?"),
+}
+
+
+def check_page(result: Result, *, witnesses: bool = False) -> Page:
+    """With `witnesses`, it opens on a situation that was reached if nothing is violated."""
+    page = Page(f"{result.verdict.capitalize()}: {result.scenario}", _TONES[result.verdict])
+    extent = (
+        f"Stopped short, as {result.limit}"
+        if result.limit
+        else "Every interleaving of this one scenario is covered"
+    )
+    effort = f"{plural(result.states, 'state')}, {plural(result.transitions, 'transition')}"
+    page.notes = [f"{extent}: {effort}."]
+    if result.never_ran and result.verdict is Verdict.HOLDS:
+        unused = (
+            it.function if it.whole else f"{it.function}:{','.join(map(str, it.lines))}"
+            for it in result.never_ran
+        )
+        page.notes.append(f"Never ran, and so was not checked: {', '.join(unused)}.")
+    if result.unmeasured:
+        page.notes.append(f"Not every rarity or trace was worked out, as {result.unmeasured}.")
+    if any(each.rarity for each in result.properties.values()):
+        page.notes.append(SCHEDULER)
+    page.columns = ["Property", "Verdict", "Meaning", "Trace"]
+    for each in sorted(result.properties.values(), key=lambda it: it.name not in result.violated):
+        links = []
+        if each.trace:
+            opens = each.trace.violation or (witnesses and result.verdict is Verdict.HOLDS)
+            links = [page.add(each.trace, result.scenario, _rarity(each), opens=opens)]
+        verdict = f"{each.verdict} ({each.note})" if each.note else each.verdict
+        meaning = " ".join([each.meaning, *_rarity(each)[:1]])
+        entries = [Entry(each.name), Entry(verdict, _TONES[each.verdict]), Entry(meaning)]
+        page.rows.append([*entries, Entry(traces=links)])
+    return page
+
+
+def _rarity(found: PropertyResult) -> list[str]:
+    return [format_rarity(found.rarity), SCHEDULER] if found.rarity else []
+
+
+def traces_page(title: str, traces: Sequence[Trace]) -> Page:
+    page = Page(title, columns=["Property", "Verdict", "Meaning", "Trace"])
+    for trace in sorted(traces, key=lambda it: not it.violation):
+        link = Entry(traces=[page.add(trace, _scenario(trace) or title, [], opens=True)])
+        verdict = Entry("violated", "bad") if trace.violation else Entry("reached", "good")
+        page.rows.append([Entry(trace.property), verdict, Entry(trace.meaning), link])
+    return page
+
+
+def _scenario(trace: Trace) -> str:
+    return trace.command.removeprefix("poolcheck check ").partition(" --property ")[0]
+
+
+def claims_page(judgements: Sequence[Judgement]) -> Page:
+    surprises = [each for each in judgements if each.answer is not each.claim.expected]
+    title = f"{plural(len(judgements), 'claim')}: {len(judgements) - len(surprises)} as expected"
+    page = Page(title, "bad" if surprises else "good")
+    page.notes = ["The scenario 2x1 1/2/1 is 2 submitters of 1 task, core 1, max 2, queue 1."]
+    page.columns = ["Claim", "Verdict", "What it says", "Scenarios", "Traces"]
+    for each in judgements:
+        claim, expected = each.claim, each.answer is each.claim.expected
+        opens = len(judgements) == 1 or not expected
+        links = [page.add(it, _scenario(it), each.remarks, opens=opens) for it in each.traces]
+        condition = [f"Only if {claim.condition}."] if each.answer is Answer.ONLY_IF else []
+        verdict = Entry(each.answer, "good" if each.answer is Answer.TRUE else "known")
+        if not expected:
+            tone: Tone = "unsure" if each.answer is Answer.UNKNOWN else "bad"
+            verdict = Entry(f"{each.answer} (expected: {claim.expected})", tone)
+        text = Entry(" ".join([claim.text, *condition, *each.remarks]))
+        scenarios = Entry("\n".join(each.scenarios).replace(" ", "\N{NO-BREAK SPACE}") or "source")
+        page.rows.append([Entry(claim.name), verdict, text, scenarios, Entry(traces=links)])
+    return page
+
+
+def regress_page(rows: Sequence[Row]) -> Page:
+    cells = [cell for row in rows for cell in row.cells.values()]
+    changed = cells.count(Cell.BROKEN) + cells.count(Cell.MENDED)
+    unknown = cells.count(Cell.UNKNOWN)
+    title = (
+        f"{plural(len(rows), 'scenario')}: {len(cells) - changed - unknown:,} verdicts as "
+        f"expected, {changed} changed" + (f", {unknown} not decided" if unknown else "")
+    )
+    page = Page(title, "bad" if changed else "unsure" if unknown else "good")
+    names = list(dict.fromkeys(name for row in rows for name in row.cells))
+    page.columns = ["Scenario", *names]
+    page.legend = [Entry(cell, *look) for cell, look in _CELLS.items()]
+    for row in sorted(rows, key=lambda it: set(it.cells.values()) <= {Cell.HOLDS, Cell.KNOWN}):
+        page.rows.append([Entry(row.label), *(_regress_entry(page, row, it) for it in names)])
+        if Cell.UNKNOWN in row.cells.values() and (why := row.done.error or row.done.limit):
+            page.notes.append(f"{row.label}: {why}")
+    return page
+
+
+def _regress_entry(page: Page, row: Row, name: str) -> Entry:
+    cell, found = row.cells.get(name), row.done.properties.get(name)
+    if cell is None:
+        return Entry()
+    entry = Entry(cell, *_CELLS[cell])
+    if found and found.trace and found.trace.violation:
+        remarks = ["The model declares this violation."] if cell is Cell.KNOWN else []
+        entry.traces = [page.add(found.trace, row.label, remarks, opens=cell is Cell.BROKEN)]
+    return entry

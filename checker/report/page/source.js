@@ -1,0 +1,37 @@
+// The source file of the current step, with its line marked.
+
+class SourceView {
+  constructor(sources) {
+    this.sources = sources;
+    this.title = html("h2");
+    this.pane = html("div.scroll.code");
+    this.node = html("section.panel.source", {}, this.title, this.pane);
+  }
+
+  // Before the first step, `upcoming` shows where that one is, without marking it.
+  show(step, upcoming) {
+    const place = step ?? upcoming;
+    if (!place) return fill(this.title, "Source", html("span.aside", {}, "no step was taken"));
+    const file = this.sources[place.file];
+    if (file !== this.file) this.open(file);
+    const gone = file.whole ? "" : " (the file is gone or changed)";
+    const where = `${place.function}, ${file.name}:${place.line}${gone}`;
+    fill(this.title, "Source", html("span.aside", { title: where }, where));
+    this.pane.querySelector(".current")?.classList.remove("current");
+    const line = this.lines.get(place.line);
+    line.classList.toggle("current", Boolean(step));
+    reveal(this.pane, line, this.pane.clientHeight / 3);
+  }
+
+  open(file) {
+    const line = (number, text) => {
+      // Half the indentation, kept as padding so that a wrapped line stays under its start.
+      const code = html("code", {}, text.trimStart());
+      code.style.setProperty("--indent", (text.length - text.trimStart().length) / 2);
+      return html("div.line", {}, html("span.number", {}, number), code);
+    };
+    this.file = file;
+    this.lines = new Map(file.lines.map(([number, text]) => [number, line(number, text)]));
+    fill(this.pane, [...this.lines.values()]);
+  }
+}
