@@ -93,8 +93,10 @@ def poolcheck(scenario: Scenario, *more: str, jobs: int = 1) -> Run | None:
         *more,
     ]
     command += [f"{flag}={value}" for flag, value in zip(flags, scenario, strict=True)]
+    if not any(each.startswith("--property") for each in more):
+        command += [f"--property={name}" for name in PROPERTIES]
     with tempfile.TemporaryDirectory() as folder:
-        run, output = timed(command + [f"--property={name}" for name in PROPERTIES], folder)
+        run, output = timed(command, folder)
     result = json.loads(output)
     if result["verdict"] != "holds":
         print(f"{scenario}: stopped at {result['states']:,} states, as {result['limit']}")
@@ -121,9 +123,10 @@ def compare(repeat: int) -> None:
         title = " ".join([f"poolcheck {scenario}", *more, *([f"--jobs {jobs}"] * (jobs > 1))])
         return median(title, repeat, lambda: poolcheck(scenario, *more, jobs=jobs))
 
-    _, second, third = RUNGS
+    first, second, third = RUNGS
     peer = {rung: show(f"SPIN      {rung}", spin(rung)) for rung in RUNGS}
     reduced = {rung: ours(rung) for rung in RUNGS}
+    progress = ours(first, "--property=progress")
     six = ours(Scenario(6, 1, 2, 1))
     small, plain = ours(Scenario(3, 1, 2, 2), "--no-reduce"), ours(second, "--no-reduce")
     seven = [ours(Scenario(7, 1, 2, 1), jobs=jobs) for jobs in (1, 2)]
@@ -132,6 +135,10 @@ def compare(repeat: int) -> None:
     for number, rung in enumerate(RUNGS, 1):
         cpu, memory = peer[rung].cpu / reduced[rung].cpu, peer[rung].memory / reduced[rung].memory
         print(f"  Rung {number}, SPIN over poolcheck: CPU {cpu:.1f}, memory {memory:.1f}")
+    print(
+        f"  Rung 1, progress over the safety check: CPU {progress.cpu / reduced[first].cpu:.2f}, "
+        f"search time {progress.search / reduced[first].search:.2f}"
+    )
     print(f"  Six submitters over SPIN's rung 2: CPU {six.cpu / peer[second].cpu:.2f}")
     for tool, run in (("SPIN", peer[second]), ("poolcheck --no-reduce", plain)):
         rate = run.states / run.search

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from poolcheck.api import check, replay, steps
     from poolcheck.errors import ModelError, PoolcheckError, UsageError
+    from poolcheck.graphs import state_graph, step_graph
     from poolcheck.judging import Answer, Claim, Question, claims
     from poolcheck.language.core import (
         ExpectedError,
@@ -22,8 +23,17 @@ if TYPE_CHECKING:
         spuriously,
     )
     from poolcheck.language.locks import Condition, Lock
-    from poolcheck.language.model import Model, expect, option
-    from poolcheck.language.properties import always, at_end, finished, in_flight, sometimes, taken
+    from poolcheck.language.model import Fairness, Model, expect, option
+    from poolcheck.language.properties import (
+        always,
+        at_end,
+        eventually,
+        finished,
+        in_flight,
+        leads_to,
+        sometimes,
+        taken,
+    )
     from poolcheck.language.queues import BlockingQueue, Channel, TransferQueue
     from poolcheck.language.synchronizers import (
         Atomic,
@@ -34,7 +44,7 @@ if TYPE_CHECKING:
         TimedOut,
     )
     from poolcheck.language.threads import Thread, current_thread, spawn, wait_until
-    from poolcheck.results import Result, Verdict
+    from poolcheck.results import Rarity, Result, Verdict
     from poolcheck.trace.record import Trace
 else:
 
@@ -60,6 +70,7 @@ _HOMES = (
     "results",
     "api",
     "judging",
+    "graphs",
 )
 
 __all__ = [
@@ -72,6 +83,7 @@ __all__ = [
     "Condition",
     "Event",
     "ExpectedError",
+    "Fairness",
     "Future",
     "Ghost",
     "Interrupted",
@@ -80,6 +92,7 @@ __all__ = [
     "ModelError",
     "PoolcheckError",
     "Question",
+    "Rarity",
     "Result",
     "Semaphore",
     "Thread",
@@ -95,9 +108,11 @@ __all__ = [
     "choose",
     "claims",
     "current_thread",
+    "eventually",
     "expect",
     "finished",
     "in_flight",
+    "leads_to",
     "maybe",
     "option",
     "primitive",
@@ -106,6 +121,8 @@ __all__ = [
     "sometimes",
     "spawn",
     "spuriously",
+    "state_graph",
+    "step_graph",
     "steps",
     "taken",
     "wait_until",

@@ -56,9 +56,10 @@ def check(
             raise UsageError(f"{name} cannot be {value!r}\n  Give a number.")
     if random is not None and not 0 < random < 2**62:
         raise UsageError(f"--random {random} is out of range\n  Give the number of runs to try.")
-    if random and outcomes:
-        raise UsageError("--outcomes needs a complete search\n  Leave out --random.")
-    scenario = scenario_of(model, {**(options or {}), **more_options})
+    if random and (outcomes or rarity):
+        flag = "--outcomes" if outcomes else "--rarity"
+        raise UsageError(f"{flag} needs a complete search\n  Leave out --random.")
+    scenario = _scenario(model, {**(options or {}), **more_options})
     properties, skip = _several(properties), _several(skip)
     settings = Settings(
         reductions=ALL_REDUCTIONS if reduce else NO_REDUCTIONS,
@@ -93,7 +94,7 @@ def checked_timeout(timeout: float | None) -> float | None:
     return timeout
 
 
-def scenario_of(model: str | type[Model] | Scenario, options: Mapping[str, Any]) -> Scenario:
+def _scenario(model: str | type[Model] | Scenario, options: Mapping[str, Any]) -> Scenario:
     return model if isinstance(model, Scenario) else Scenario.of(*find_model(model), options)
 
 
@@ -110,7 +111,7 @@ def steps(
     """The model's atomic steps in this scenario, in the order of its source."""
     from poolcheck.passes.step_table import step_table
 
-    scenario = scenario_of(model, {**(options or {}), **more_options})
+    scenario = _scenario(model, {**(options or {}), **more_options})
     return step_table(CompiledModel(scenario, ()).program)
 
 
@@ -133,5 +134,5 @@ def replay_one(
     if about is None:
         raise Diverged(f"its property {saved.property} is not among those selected")
     return CompiledModel(scenario, selected).replay(
-        saved.schedule, about, minimal=saved.minimal, nearest=nearest
+        saved.schedule, about, minimal=saved.minimal, loop_turn=saved.loop_turn, nearest=nearest
     )

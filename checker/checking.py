@@ -106,7 +106,12 @@ class Check:
             )
             return run(seed=settings.seed, enough=enough, progress=settings.progress)
         search = ExhaustiveSearch(executable, self.limits, settings.reductions, settings.jobs)
-        return search.run(enough=enough, ends=settings.outcomes, progress=settings.progress)
+        return search.run(
+            enough=enough,
+            ends=settings.outcomes,
+            cycles=any(it.form == "progress" for it in self.selected),
+            progress=settings.progress,
+        )
 
     def _conclude(self, result: Result, findings: Findings) -> None:
         if findings.limit is None and self.settings.outcomes:
@@ -128,6 +133,44 @@ class Check:
         if self.settings.traces and hit:
             for name, trace in self._traces(hit, findings).items():
                 result.properties[name].trace = trace
+        self._examine_runs(result, findings, hit)
+
+    def _examine_runs(self, result: Result, findings: Findings, hit: list[Property]) -> None:
+        """Liveness and rarity. A limit here takes nothing from the verdicts already reached."""
+        settings, found = self.settings, result.properties
+        undecided = [it for it in self.selected if found[it.name].verdict is Verdict.INCONCLUSIVE]
+        undecided = [it for it in undecided if it.is_liveness and findings.limit is None]
+        rare = list(hit) if settings.rarity else []
+        if not (undecided or rare):
+            return
+        if findings.limit not in (None, STOPPED_EARLY):
+            result.unmeasured = findings.limit
+            return
+        from poolcheck.explaining import Explainer
+
+        began, compiling = time.perf_counter(), self.compiler.seconds
+        explainer = Explainer(
+            self.compiled, self.compiler, self.limits, symmetry=settings.reductions.symmetry
+        )
+        try:
+            for each in undecided:
+                found[each.name] = explainer.judge(each)
+            for each in undecided:
+                if found[each.name].verdict is Verdict.VIOLATED:
+                    if settings.traces:
+                        found[each.name].trace = explainer.trace(each, nearest=settings.nearest)
+                    found[each.name].note = explainer.remedy(each)
+                    rare += [each] * settings.rarity
+            for each in rare:
+                found[each.name].rarity = explainer.rarity(each, found[each.name].trace)
+        except (LimitReached, KeyboardInterrupt, MemoryError) as error:
+            reason = str(error) if isinstance(error, LimitReached) else INTERRUPTED
+            reason = "memory ran out" if isinstance(error, MemoryError) else reason
+            if any(found[it.name].verdict is Verdict.INCONCLUSIVE for it in undecided):
+                result.limit = f"{reason} while looking for endless runs"
+            result.unmeasured = reason
+        result.search_seconds += time.perf_counter() - began - (self.compiler.seconds - compiling)
+        result.compile_seconds += self.compiler.seconds - compiling
 
     def _traces(self, hit: list[Property], findings: Findings) -> dict[str, Trace]:
         names, limits, reductions = [it.name for it in hit], self.limits, self.settings.reductions
@@ -161,7 +204,10 @@ def _judge(about: Property, findings: Findings) -> PropertyResult:
     complete, hit = findings.limit is None, about.name in findings.hits
     evaluated = about.function is None or about.name in findings.covered
     verdict, note = Verdict.HOLDS if complete else Verdict.INCONCLUSIVE, ""
-    if about.form == "sometimes":
+    if about.is_liveness:
+        if about.form != "progress" or findings.may_cycle:
+            verdict = Verdict.INCONCLUSIVE
+    elif about.form == "sometimes":
         if hit:
             note = "reached"
         elif complete:

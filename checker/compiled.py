@@ -11,6 +11,7 @@ from poolcheck.language.properties import Property
 from poolcheck.passes.prepare import prepare
 from poolcheck.passes.symmetry import Group, swap
 from poolcheck.scenario import Scenario, python_error
+from poolcheck.trace.lasso import LassoReplay
 from poolcheck.trace.nearest import nearest_passing
 from poolcheck.trace.record import Trace, Turn
 from poolcheck.trace.replay import Replay
@@ -71,10 +72,24 @@ class CompiledModel:
             CompiledModel(self.scenario, self.selected, mutation=self._mutation) if forgot else self
         )
 
+    def replayer(self, about: Property, loop_turn: int | None) -> LassoReplay:
+        return LassoReplay(self.program, self.outcome, about, self.scenario.fairness, loop_turn)
+
     def replay(
-        self, schedule: list[Turn], about: Property, *, minimal: bool, nearest: bool = False
+        self,
+        schedule: list[Turn],
+        about: Property,
+        *,
+        minimal: bool,
+        nearest: bool = False,
+        loop_turn: int | None = None,
     ) -> Trace:
-        trace = Replay(self.program, self.outcome).trace(schedule, about, minimal=minimal)
+        replay = (
+            self.replayer(about, loop_turn)
+            if about.is_liveness
+            else Replay(self.program, self.outcome)
+        )
+        trace = replay.trace(schedule, about, minimal=minimal)
         trace.model, trace.options = self.scenario.name, self.scenario.plain()
         trace.selected = [each.name for each in self.selected]
         trace.command = f"poolcheck check {self.scenario} --property {about.name}"

@@ -13,7 +13,7 @@ from poolcheck.catalog import find_model, registered
 from poolcheck.errors import INTERRUPTED, UsageError
 from poolcheck.language.model import Model
 from poolcheck.language.properties import declared
-from poolcheck.results import Verdict
+from poolcheck.results import PropertyResult, Rarity, Verdict
 from poolcheck.scenario import unknown
 from poolcheck.trace.record import Trace
 
@@ -36,6 +36,8 @@ class Question:
     variant: type[Model] | None = None
     """Overrides to lay over the model first."""
     fails: bool = False
+    rarity: bool = False
+    """Also measure how rare its situation or violation is."""
 
 
 @dataclass(frozen=True)
@@ -51,8 +53,9 @@ class Claim:
     """A function stands for a question that the model's class answers without a search."""
     weakened: Sequence[Question] = ()
     condition: str = ""
-    remarks: Sequence[tuple[Question, str, str]] = ()
-    """Further questions, each with what to say if the answer is yes, and if it is no."""
+    remarks: Sequence[tuple[Question, str | Callable[[Rarity], str], str]] = ()
+    """Further questions, each with what to say if the answer is yes, and if it is no. A function
+    says it from the question's rarity."""
 
     def questions(self) -> list[Question]:
         every = (*self.stated, *self.weakened, *(question for question, _, _ in self.remarks))
@@ -66,6 +69,8 @@ class Judgement:
     remarks: list[str]
     scenarios: list[str]
     traces: list[Trace] = field(default_factory=list)
+    rarities: dict[str, Rarity] = field(default_factory=dict)
+    """By scenario."""
 
 
 def claims(
@@ -93,7 +98,7 @@ def claims(
     return [_judge(claim, subject, answers) for claim in known]
 
 
-_Answers = dict[Question, tuple[bool | None, Trace | None]]
+_Answers = dict[Question, tuple[bool | None, PropertyResult]]
 
 
 def _ask(questions: list[Question], subject: type[Model], traces: bool, nearest: bool) -> _Answers:
@@ -110,15 +115,16 @@ def _ask(questions: list[Question], subject: type[Model], traces: bool, nearest:
             properties=properties,
             traces=traces,
             nearest=nearest,
+            rarity=any(each.rarity for each in batch),
         )
-        if result.limit == INTERRUPTED:
+        if INTERRUPTED in (result.limit, result.unmeasured):
             raise KeyboardInterrupt
         for question in batch:
             found = result.properties[_name(question.property)]
             yes = (found.verdict is Verdict.VIOLATED) == question.fails
             decided = found.verdict is not Verdict.INCONCLUSIVE or found.note == "reached"
             crashed = any(name not in map(_name, properties) for name in result.violated)
-            answers[question] = (yes if decided and not crashed else None), found.trace
+            answers[question] = (yes if decided and not crashed else None), found
     return answers
 
 
@@ -146,11 +152,25 @@ def _judge(claim: Claim, subject: type[Model], answers: _Answers) -> Judgement:
         answer = Answer.UNKNOWN if None in weakened else Answer.ONLY_IF
     else:
         answer = Answer.FALSE
-    remarks = [
-        {True: if_yes, False: if_no, None: ""}[answers[question][0]]
-        for question, if_yes, if_no in claim.remarks
-    ]
+    remarks = [_remark(*answers[it], if_yes, if_no) for it, if_yes, if_no in claim.remarks]
     questions = claim.questions()
-    traces = {(it.command): it for question in questions if (it := answers[question][1])}
+    traces = {it.command: it for question in questions if (it := answers[question][1].trace)}
     scenarios = list(dict.fromkeys(question.scenario for question in questions))
-    return Judgement(claim, answer, [it for it in remarks if it], scenarios, list(traces.values()))
+    rarities = {
+        question.scenario: rarity
+        for question in questions
+        if question.rarity and (rarity := answers[question][1].rarity)
+    }
+    return Judgement(
+        claim, answer, [*filter(None, remarks)], scenarios, [*traces.values()], rarities
+    )
+
+
+def _remark(
+    yes: bool | None, found: PropertyResult, if_yes: str | Callable[[Rarity], str], if_no: str
+) -> str:
+    if not yes:
+        return "" if yes is None else if_no
+    if isinstance(if_yes, str):
+        return if_yes
+    return if_yes(found.rarity) if found.rarity else "Its rarity could not be measured."

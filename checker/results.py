@@ -33,6 +33,11 @@ class Rarity:
     def share(self) -> float | None:
         return None if self.interleavings is None else float(Fraction(*self.interleavings))
 
+    def __str__(self) -> str:
+        from poolcheck.report.rarity import format_rarity
+
+        return format_rarity(self)
+
 
 @dataclass
 class PropertyResult:
@@ -65,6 +70,8 @@ class Result:
     search_seconds: float = 0.0
     limit: str | None = None
     """Why the search stopped short, if it did."""
+    unmeasured: str | None = None
+    """Why a rarity that was asked for, or the trace of an endless run, is missing."""
     outcomes: list[str] | None = None
     never_ran: list[UnusedCode] = field(default_factory=list)
 

@@ -16,7 +16,7 @@ from poolcheck.frontend.annotations import class_annotations
 from poolcheck.frontend.heap import CONTAINERS, is_object
 from poolcheck.ir.position import Position
 from poolcheck.language.core import marked, started_in_setup
-from poolcheck.language.model import Model, Option, options_of
+from poolcheck.language.model import Fairness, Model, Option, options_of
 from poolcheck.language.threads import Thread
 
 
@@ -59,11 +59,12 @@ class Scenario:
         return {flag: _plain(options[flag][1], value) for flag, value in self.values.items()}
 
     def arguments(self, *, changed_only: bool = False) -> str:
-        """The options as the command line takes them; switches only if not at their default."""
+        """The options as the command line takes them; switches and fairness only if changed."""
         defaults = Scenario.of(self.model, self.name, {}).plain()
         words: list[str] = []
         for flag, value in self.plain().items():
-            if value is None or (value == defaults[flag] and (changed_only or type(value) is bool)):
+            quiet = changed_only or type(value) is bool or type(self.values[flag]) is Fairness
+            if value is None or (value == defaults[flag] and quiet):
                 continue
             if isinstance(value, bool):
                 words.append(f"--{flag}" if value else f"--no-{flag}")
@@ -80,6 +81,11 @@ class Scenario:
     def label(self) -> str:
         """The model, and the options that are not at their default."""
         return f"{self.name} {self.arguments(changed_only=True)}".strip()
+
+    @property
+    def fairness(self) -> Fairness:
+        given = self.values["fairness"]
+        return given if isinstance(given, Fairness) else Fairness.WEAK
 
     def set_up(self) -> tuple[Model, list[Thread]]:
         threads: list[Thread] = []

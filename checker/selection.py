@@ -9,7 +9,7 @@ from poolcheck.catalog import registered
 from poolcheck.errors import ModelError, Problem, UsageError
 from poolcheck.frontend.annotations import function_annotations
 from poolcheck.frontend.source import position_of
-from poolcheck.ir.program import ASSERTIONS, NO_DEADLOCK, NO_UNCAUGHT
+from poolcheck.ir.program import ASSERTIONS, NO_DEADLOCK, NO_UNCAUGHT, PROGRESS
 from poolcheck.language.core import mark, marked
 from poolcheck.language.model import NAMESPACE, Model
 from poolcheck.language.properties import DECLARED_HERE, Property, declared
@@ -26,11 +26,12 @@ BUILT_IN = (
         meaning="No thread waits for ever, except a daemon, and that not for a lock.",
     ),
 )
+_PROGRESS = "No fair run goes on for ever while work is left."
 
 
 def properties_of(model: type[Model]) -> dict[str, Property]:
     """Of two with one name, the one nearer to the model wins, unless they are in one module."""
-    found: dict[str, Property] = {}
+    found = {PROGRESS: Property(PROGRESS, "progress", model.has_work_left, _PROGRESS)}
 
     def add(member: object) -> None:
         if not (new := declared(member)):
@@ -38,7 +39,12 @@ def properties_of(model: type[Model]) -> dict[str, Property]:
         if new.function is not member:
             raise _misdeclared(new, "is wrapped by another decorator")
         old = found.get(new.name)
-        if old and old != new and old.function.__module__ == new.function.__module__:
+        if (
+            old
+            and declared(old.function)
+            and old != new
+            and old.function.__module__ == new.function.__module__
+        ):
             if not (marked(old.function, "adopted") and marked(new.function, "adopted")):
                 raise _misdeclared(new, "has the same name as another")
         found[new.name] = new
@@ -64,7 +70,19 @@ def properties_of(model: type[Model]) -> dict[str, Property]:
     for each in BUILT_IN:
         if each.name in found:
             raise _misdeclared(found[each.name], "has the name of a built-in property")
+    found[PROGRESS] = found.pop(PROGRESS)
     return found | {each.name: each for each in BUILT_IN}
+
+
+def _for_model(about: Property, model: type[Model]) -> Property:
+    """A trigger that is a method follows the model's overrides."""
+    for cls in model.__mro__ if about.when else ():
+        for name, member in vars(cls).items():
+            if member is about.when:
+                if not isinstance(override := getattr(model, name), FunctionType):
+                    raise _misdeclared(about, f"has a trigger, {name}, that is no longer a method")
+                return replace(about, when=override)
+    return about
 
 
 def _namespaces(model: type[Model]) -> Iterator[Mapping[str, Any]]:
@@ -116,18 +134,21 @@ def select_properties(
     chosen = []
     for each in wanted:
         if not isinstance(each, str) and not declared(each):
-            repair = "Put @always, @at_end or @sometimes on it."
+            repair = "Put @always, @at_end, @sometimes or the like on it."
             raise UsageError(f"{each!r} is not a property\n  {repair}")
         chosen.append(declared(each) or _named(known, str(each)))
     waived = {_named(known, name).name for name in model.waived}
     chosen = chosen or [it for it in known.values() if it.default and it.name not in waived]
     left_out = {_named(known, name).name for name in skipped}
-    selected = [each for each in dict.fromkeys(chosen) if each.name not in left_out]
+    selected = [
+        _for_model(each, model) for each in dict.fromkeys(chosen) if each.name not in left_out
+    ]
     if len({each.name for each in selected}) < len(selected):
         raise UsageError("two of the selected properties have the same name\n  Rename one.")
-    if not 0 < len(selected) <= MAX_PROPERTIES:
+    if not 0 < len(selected) + sum(it.when is not None for it in selected) <= MAX_PROPERTIES:
         raise UsageError(
-            f"{len(selected)} properties are selected\n  Select 1 to {MAX_PROPERTIES}."
+            f"{len(selected)} properties are selected\n"
+            f"  Select 1 to {MAX_PROPERTIES}; a leads_to counts twice."
         )
     return selected
 

@@ -46,6 +46,15 @@ class Jdk6(ElasticPool):
             "one-fate", "accepted-runs", submitters=1, tasks=2, core=0, queue=2, equal_tasks=True
         ),
         expect("one-fate", "terminates", submitters=1, fault="start-throws"),
+        expect(
+            "progress",
+            submitters=1,
+            tasks=2,
+            queue=0,
+            close="none",
+            policy="discard-oldest",
+            fairness="none",
+        ),
     ]
 
     run_state: RunState = RUNNING

@@ -146,6 +146,10 @@ class Pool(Model, abstract=True):
     def has_queued_tasks(self) -> bool:
         return not self.queue.is_empty()
 
+    def has_work_left(self) -> bool:
+        unsettled = self.has_queued_tasks() or any(task.fates() == 0 for task in self.tasks)
+        return unsettled or (self.is_shutdown() and not self.is_terminated())
+
     def state_name(self) -> str:
         return (
             "TERMINATED"

@@ -5,9 +5,10 @@ import inspect
 import re
 import textwrap
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from poolcheck import Answer, Claim, Model, Question
+from poolcheck import Answer, Claim, Model, Question, Rarity
 from poolcheck.models.jdk6 import Jdk6
 from poolcheck.models.jdk6_mutants import (
     NoRecheck,
@@ -24,6 +25,7 @@ def ask(
     variant: type[Model] | None = None,
     *,
     fails: bool = False,
+    rarity: bool = False,
 ) -> Question:
     """A scenario reads "SUBMITTERSxTASKS CORE/MAX/QUEUE", and then any words of _WORDS."""
     sizes, words = re.findall(r"\d+", scenario), scenario.split()[2:]
@@ -31,7 +33,7 @@ def ask(
     options |= zip(("submitters", "tasks", "core", "max", "queue"), sizes, strict=True)
     for word in words:
         options |= _WORDS[word]
-    return Question(about, scenario, options, variant, fails)
+    return Question(about, scenario, options, variant, fails, rarity)
 
 
 _WORDS: dict[str, dict[str, Any]] = {
@@ -47,8 +49,16 @@ CONTENDED = "2x2 2/2/1 shutdown"
 NO_CORE = "2x2 0/1/1 shutdown"
 BOTH_WAYS = "2x1 0/1/1 both"
 GROWING = "3x1 1/2/1 shutdown"
+ONE_CORE = "1x2 1/1/1 shutdown"
 OPEN = "2x1 1/1/1"
 ALONE = "1x1 0/1/1"
+
+RARE = 0.01
+
+
+def how_rare(setting: str, rarity: Rarity) -> str:
+    verdict = "rare" if rarity.probability < RARE else "not rare"
+    return f"{setting} it is {verdict}. {rarity}"
 
 
 def same_but_for_bound(model: type[Jdk6]) -> bool:
@@ -69,7 +79,16 @@ CLAIMS = (
         Jdk6,
         Answer.TRUE,
         [ask(admission.window, SMALLEST)],
-        remarks=[(ask(admission.window, SMALLEST), "How rare it is has not been measured.", "")],
+        remarks=[
+            (ask(admission.window, SMALLEST, rarity=True), partial(how_rare, "With core 0"), ""),
+            (ask(admission.window, ONE_CORE, rarity=True), partial(how_rare, "With core 1"), ""),
+            (
+                ask(admission.window, SMALLEST),
+                "Those odds are for a scheduler that picks a thread at random at every step, with "
+                "shutdown racing execute. They describe that scheduler, not production traffic.",
+                "",
+            ),
+        ],
     ),
     Claim(
         "harmless",

@@ -27,7 +27,7 @@ def test_claims_have_the_known_answers(cli):
     status, output, _ = cli("claims", "--json")
     found = json.loads(output)["claims"]
     assert [(each["name"], each["verdict"]) for each in found] == list(ANSWERS.items())
-    assert [len(each["remarks"]) for each in found] == [1, 2, 3, 2, 0, 0, 0, 4, 0, 0, 0, 0]
+    assert [len(each["remarks"]) for each in found] == [3, 2, 3, 2, 0, 0, 0, 4, 0, 0, 0, 0]
     assert status == 0
 
 

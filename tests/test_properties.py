@@ -9,7 +9,7 @@ BLIP = "self.x = 1\nself.x = 0"
 
 
 def verdicts(path, **more):
-    built_in = ("assertions", "no-uncaught-exception", "no-deadlock")
+    built_in = ("assertions", "no-uncaught-exception", "no-deadlock", "progress")
     found = poolcheck.check(path, **more).properties
     return {name: each.verdict for name, each in found.items() if name not in built_in}
 

@@ -32,13 +32,13 @@ def test_a_new_violation_comes_with_its_trace(model_file, cli):
         "regress", model_file(expecting("expect()", "expect(careful=False)")), "--jobs=2"
     )
     assert "count-1 read value = 0 at step 1" in output
-    assert "! . . ." in output and "7 verdicts as expected, 1 changed" in output
+    assert "! . . ." in output and "9 verdicts as expected, 1 changed" in output
 
 
 def test_an_undecided_verdict_is_not_a_pass(model_file, cli, tmp_path):
     path = model_file(tiny("while True:\n    self.x = self.x * 1000 + 1"))
     assert cli("regress", path, "--junit", tmp_path / "j.xml")[0] == 3
-    assert ElementTree.parse(tmp_path / "j.xml").getroot().get("errors") == "3"
+    assert ElementTree.parse(tmp_path / "j.xml").getroot().get("errors") == "4"
 
 
 def test_a_folder_gives_every_model_and_expectations_are_not_inherited(model_file, tmp_path, cli):
@@ -76,7 +76,7 @@ def test_check_writes_junit_in_which_a_models_text_stays_text(model_file, tmp_pa
     path = model_file(tiny("assert self.x, '<b>&]]>\\x01'"), "a <&> b.py")
     assert cli("check", path, "--junit", tmp_path / "j.xml")[0] == 1
     suite = ElementTree.parse(tmp_path / "j.xml").find("testsuite")
-    assert (suite.get("tests"), suite.get("failures")) == ("3", "1")
+    assert (suite.get("tests"), suite.get("failures")) == ("4", "1")
     assert "<b>&]]>" in suite.find(".//failure").text
 
 
@@ -91,7 +91,7 @@ if multiprocessing.parent_process():
     status, output, _ = cli("regress", model_file(dying), "--jobs=2")
     assert (status, output.splitlines()[-1]) == (
         0,
-        "3 scenarios: 12 verdicts as expected, 0 changed.",
+        "3 scenarios: 15 verdicts as expected, 0 changed.",
     )
 
 

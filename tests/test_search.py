@@ -137,7 +137,8 @@ def test_garbage_does_not_count_as_growth(model_file):
     body = (
         "while True:\n    first = Node(None)\n    first.link = Node(first)\n    self.head = first"
     )
-    assert poolcheck.check(model_file(tiny(body, setup="self.head = None", before=NODE)))
+    result = poolcheck.check(model_file(tiny(body, setup="self.head = None", before=NODE)))
+    assert result.limit is None and result.violated == ["progress"]
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
@@ -147,7 +148,7 @@ def test_a_time_limit_is_inconclusive_unless_a_violation_was_found(jobs, cli):
     result = json.loads(output)
     assert (status, result["properties"]) == (3, {"within-max": {"verdict": "inconclusive"}})
     assert result["states"] > 0 and "time limit" in result["limit"]
-    status, output, _ = cli(*command, "--core=0", "--property=queue-always-served")
+    status, output, _ = cli(*command, "--timeout=1.5", "--core=0", "--property=queue-always-served")
     found = json.loads(output)["properties"]
     assert (status, found["within-max"]["verdict"]) == (1, "inconclusive")
     assert found["queue-always-served"]["trace"]

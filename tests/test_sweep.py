@@ -24,7 +24,7 @@ def test_it_names_the_smallest_failure_and_skips_invalid_scenarios(model_file, c
     assert found["properties"]["adds-up"] == {
         "verdict": "violated",
         "violated_in": 5,
-        "smallest": {"threads": 2, "rounds": 1, "careful": False},
+        "smallest": {"threads": 2, "rounds": 1, "careful": False, "fairness": "weak"},
     }
 
 

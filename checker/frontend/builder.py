@@ -199,21 +199,21 @@ class Builder(ABC):
         self.block.end = terminator
         self.block = then
 
-    def step(self, operation: str) -> None:
+    def step(self, operation: str, probe: ops.Probe = None) -> None:
         """Let other threads in here, unless this code is part of a larger step."""
         if self.instant:
             return
         following = self.new_block()
         operation = self.call_name if self.frames and self.frame.hidden else operation
-        self.end(ops.Step(following, self.position, operation), following)
+        self.end(ops.Step(following, self.position, operation, probe), following)
         self.steps += 1
         self.variables = {key: it for key, it in self.variables.items() if key[0] != GHOSTS}
         if self.call_label:
             self.emit(self.call_label)
 
     @contextmanager
-    def one_step(self, operation: str) -> Iterator[None]:
-        self.step(operation)
+    def one_step(self, operation: str, probe: ops.Probe = None) -> Iterator[None]:
+        self.step(operation, probe)
         with self.setting(instant=True):
             yield
 

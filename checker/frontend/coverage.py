@@ -12,7 +12,15 @@ from poolcheck.language.model import Model
 from poolcheck.language.properties import declared
 from poolcheck.results import UnusedCode
 
-_ORDINARY_PYTHON = ("setup", "outcome", "__init__", "__post_init__", "__repr__", "__str__")
+_NOT_FOR_THREADS = (
+    "setup",
+    "outcome",
+    "has_work_left",
+    "__init__",
+    "__post_init__",
+    "__repr__",
+    "__str__",
+)
 
 
 def unused_code(
@@ -28,7 +36,7 @@ def unused_code(
             unused = [line for line in lines if (source.file, line) not in ran]
             whole = unused == lines
             overridden = getattr(cls, function.__name__, None) is not function
-            if unused and not (whole and (overridden or function.__name__ in _ORDINARY_PYTHON)):
+            if unused and not (whole and (overridden or function.__name__ in _NOT_FOR_THREADS)):
                 name = function.__qualname__.rpartition("<locals>.")[2]
                 found[source.file, unused[0]] = UnusedCode(source.file, name, unused, whole)
     return [found[key] for key in sorted(found)]

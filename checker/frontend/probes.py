@@ -76,7 +76,7 @@ def run_watched(b: Builder, watches: list[Watch], body: Callable[[], None]) -> N
 
     def leave(way: Way, result: Value) -> None:
         b.locate(frame.source.tree)
-        with b.one_step(""):
+        with b.one_step("", "after"):
             if "in flight" in roles:
                 b.remark(f"leaves {name}")
             for watch in watches:
@@ -86,7 +86,7 @@ def run_watched(b: Builder, watches: list[Watch], body: Callable[[], None]) -> N
                     _count(b, watch, -1)
 
     if roles & {"in flight", "before"}:
-        with b.one_step(""):
+        with b.one_step("", "before"):
             if "in flight" in roles:
                 b.remark(f"enters {name}")
             for watch in watches:
@@ -255,7 +255,7 @@ def check_property(b: Builder, check: Property, arguments: dict[str, Value]) -> 
                 f"property {check.name} gives {describe(verdict)}",
                 "Return True or False on every path.",
             )
-        b.branch(verdict if check.form == "sometimes" else negate(b, verdict), hit, done)
+        b.branch(verdict if check.is_sought else negate(b, verdict), hit, done)
     with suppress(DeadEnd):
         b.arrive(hit)
         shown = {name: it for name, it in arguments.items() if isinstance(it, (Var, Const))}

@@ -113,7 +113,7 @@ def _assignment(b: Builder, targets: list[ast.expr], translate: Callable[[], Non
         return
     b.forbid_observer(f"assign to `{ghosts[0]}`")
     if (GHOSTS, ghosts[0]) in b.variables:
-        b.step("")  # Or the value that it had in between would be in no state.
+        b.step("", "after")  # Or the value that it had in between would be in no state.
     b.variables[GHOSTS, ghosts[0]] = NULL
     if b.constructions or b.world.ghost_matters(ghosts[0]):
         with b.observing("a ghost assignment"):

@@ -20,7 +20,15 @@ from poolcheck.frontend.values import DeadEnd, Refusal, Value, narrowed
 from poolcheck.frontend.world import Watch, World, class_member
 from poolcheck.ir import ops
 from poolcheck.ir.position import Position
-from poolcheck.ir.program import ASSERTIONS, NO_DEADLOCK, NO_UNCAUGHT, Goal, Program, Routine
+from poolcheck.ir.program import (
+    ASSERTIONS,
+    NO_DEADLOCK,
+    NO_UNCAUGHT,
+    Goal,
+    Moment,
+    Program,
+    Routine,
+)
 from poolcheck.ir.types import Kind, reference
 from poolcheck.language.core import ExpectedError, marked
 from poolcheck.language.properties import Property
@@ -70,6 +78,7 @@ def translate(
         )
     except Refusal as refusal:
         raise ModelError(Problem(None, refusal.cause, refusal.repair)) from None
+    properties = [*properties, *(each.trigger for each in properties if each.trigger)]
     for each in properties:
         if isinstance(method := each.before or each.after, FunctionType):
             world.watch(Watch("before" if each.before else "after", method, check=each))
@@ -93,8 +102,9 @@ def translate(
     goals = {name: Goal(name, "step") for name in (ASSERTIONS, NO_UNCAUGHT)}
     for each in properties:
         if each in routines:
+            moment: Moment = "end" if each.form == "at_end" else "state"
             goals[each.name] = Goal(
-                each.name, "end" if each.form == "at_end" else "state", routines[each]
+                each.name, "mark" if each.is_liveness else moment, routines[each]
             )
         else:
             goals[each.name] = Goal(each.name, "end" if each.name == NO_DEADLOCK else "step")
@@ -140,7 +150,7 @@ def _thread(b: Builder, kind: Kind, routine: Routine) -> None:
     if marked(body, "primitive") and (target := b.world.attribute(kind, "_target")):
         body = getattr(target.example, "function", getattr(target.example, "value", None))
     b.position = position_of(body) or NOWHERE
-    b.step("")
+    b.step("", "before")
     with b.scope(lambda way: isinstance(way, type)) as exits:
         call_method(b, b.thread, "_main")
     for exception, label in exits.items():

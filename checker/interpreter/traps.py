@@ -24,6 +24,9 @@ class Trap:
     """The end properties that keep changing their value."""
     stuck: list[Ref]
     covered: set[Position | str]
+    inside: bool = True
+    """False if the state only leads to it. Symmetry may have put an object in a slot that no run
+    uses again, so that the trap's own states are never stored."""
 
 
 class Traps:
@@ -35,7 +38,7 @@ class Traps:
         """States that can end, or that lead to a trap which has been judged."""
 
     def judge(self, state: State) -> Trap | None:
-        """None unless the state is in a new trap: a set of states that can only reach each other.
+        """None unless the state leads to a new trap: states that can only reach each other.
 
         This is Tarjan's search, up to the first strongly connected component that it completes.
         """
@@ -69,13 +72,15 @@ class Traps:
                     break
                 path.pop()
                 lowest[path[-1][0]] = min(lowest[path[-1][0]], lowest[number])
-        if number > 0:
-            return None  # It only leads to a trap, which is judged from one of its own states.
-        self._settled.update(order)
-        trap = self._evaluate(states)
+        trap = self._evaluate(states[number:])
         trap.stuck = [
-            it for it in self.machine.stuck(state) if not any(it in each for each in movers)
+            it
+            for it in self.machine.stuck(states[number])
+            if not any(it in each for each in movers[number:])
         ]
+        trap.inside = number == 0
+        if trap.inside:
+            self._settled.update(order)
         if trap.stuck and any(goal.name == NO_DEADLOCK for goal in self._goals):
             trap.violated.add(NO_DEADLOCK)
         return trap

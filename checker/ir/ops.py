@@ -184,6 +184,10 @@ class Branch:
     no: Block
 
 
+Probe: TypeAlias = Literal["before", "after"] | None
+"""For a step that only serves the checker: whether it comes before or after what it is about."""
+
+
 @dataclass(slots=True, eq=False)
 class Step:
     """Ends the current step; the thread's next one runs from `target`."""
@@ -192,6 +196,7 @@ class Step:
     position: Position
     operation: str
     """What the next step does, such as "read size"; empty if it only serves the checker."""
+    probe: Probe = None
 
 
 @dataclass(slots=True)

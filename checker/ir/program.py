@@ -29,6 +29,7 @@ ENDLESS_STEP = (
 ASSERTIONS = "assertions"
 NO_UNCAUGHT = "no-uncaught-exception"
 NO_DEADLOCK = "no-deadlock"
+PROGRESS = "progress"
 
 
 @dataclass(eq=False)
@@ -84,12 +85,15 @@ def blocks_of(step: Step) -> list[Block]:
     return found
 
 
-Moment: TypeAlias = Literal["state", "end", "step"]
+Moment: TypeAlias = Literal["state", "end", "step", "mark"]
 
 
 @dataclass(frozen=True)
 class Goal:
-    """A property as the search sees it: something to hit in a state, an end state or a step."""
+    """A property as the search sees it: something to hit in a state, an end state or a step.
+
+    A mark is no finding. It is hit where a liveness property is triggered, or satisfied.
+    """
 
     name: str
     moment: Moment

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from enum import Enum
+from enum import Enum, auto
 from typing import Any, ClassVar, TypeVar, cast
 
 from poolcheck.language.core import mark
@@ -48,6 +48,16 @@ def option(
     return cast(T, Option(default, help, least, most, flag, none, each))
 
 
+class Fairness(Enum):
+    """What is assumed of the scheduler in a run that never ends."""
+
+    WEAK = auto()
+    """A thread that can move at every moment does move."""
+    STRONG = auto()
+    """So does one that can move again and again, such as one that waits for a busy lock."""
+    NONE = auto()
+
+
 @dataclass(frozen=True)
 class Expectation:
     options: Mapping[str, Any]
@@ -69,6 +79,10 @@ class Model:
     """Its scenarios and their verdicts. A variant's differ, so they are not inherited."""
 
     abstract: ClassVar[bool] = True
+
+    assumed_fairness: Fairness = option(
+        Fairness.WEAK, "What liveness may assume of the scheduler.", flag="fairness"
+    )
 
     def __init_subclass__(cls, *, abstract: bool = False) -> None:
         """An abstract model is scaffolding for others, and is never reported on by itself."""
@@ -97,6 +111,10 @@ class Model:
         Raise ValueError to refuse a combination of options.
         """
 
+    def has_work_left(self) -> bool:
+        """For `progress`: whether daemon threads still owe something. It is like a property."""
+        return False
+
     def outcome(self) -> str:
         """Describe an end state, for `--outcomes`. This is ordinary Python too."""
         options = options_of(type(self)).values()
@@ -119,4 +137,8 @@ def options_of(model: type[Model]) -> dict[str, tuple[str, Option]]:
                 found[name] = value
             elif name in found:
                 found[name] = replace(found[name], default=value)
-    return {each.flag or name.replace("_", "-"): (name, each) for name, each in found.items()}
+    own_first = sorted(found.items(), key=lambda it: it[0] in vars(Model))
+    by_flag: dict[str, tuple[str, Option]] = {}
+    for name, each in own_first:
+        by_flag.setdefault(each.flag or name.replace("_", "-"), (name, each))
+    return by_flag

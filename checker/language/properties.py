@@ -4,11 +4,12 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import FunctionType
-from typing import Any, Literal, TypeAlias, TypeVar, overload
+from typing import Any, Literal, Never, TypeAlias, TypeVar, overload
 
 from poolcheck.language.core import only_in_threads, started_in_setup
 
 Method: TypeAlias = Callable[..., Any]
+Form: TypeAlias = Literal["always", "at_end", "sometimes", "eventually", "leads_to", "progress"]
 P = TypeVar("P", bound=Callable[..., bool])
 
 _DECLARATION = "__poolcheck_property__"
@@ -19,7 +20,7 @@ DECLARED_HERE = "__poolcheck_properties__"
 @dataclass(frozen=True)
 class Property:
     name: str
-    form: Literal["always", "at_end", "sometimes"]
+    form: Form
     function: Any = None
     """A plain function; None for the properties that are built into the search."""
     meaning: str = ""
@@ -28,6 +29,20 @@ class Property:
     after: Method | None = None
     run: object = field(default=None, compare=False)
     """Tells apart the times that its module was run."""
+    when: Method | None = None
+
+    @property
+    def is_liveness(self) -> bool:
+        return self.form in ("eventually", "leads_to", "progress")
+
+    @property
+    def is_sought(self) -> bool:
+        """Whether a state hits it by making its function true, rather than false."""
+        return self.form in ("sometimes", "eventually", "leads_to")
+
+    @property
+    def trigger(self) -> "Property | None":
+        return self.when and Property(f"{self.name}'s trigger", "eventually", self.when)
 
 
 def declared(function: object) -> Property | None:
@@ -44,7 +59,8 @@ def _module_run() -> object:
 
 @dataclass(frozen=True)
 class _Declarer:
-    form: Literal["always", "at_end", "sometimes"]
+    form: Form
+    when: Method | None = None
 
     @overload
     def __call__(self, function: P, /) -> P: ...
@@ -61,8 +77,9 @@ class _Declarer:
         before: Method | None = None,
         after: Method | None = None,
     ) -> P | Callable[[P], P]:
-        if (before and after) or (self.form == "at_end" and (before or after)):
-            raise TypeError("a property has one moment: give at_end, before= or after=, not two")
+        if (before and after) or (self.form not in ("always", "sometimes") and (before or after)):
+            first = "" if before and after else f"{self.form}, "
+            raise TypeError(f"a property has one moment: give {first}before= or after=, not two")
         if not isinstance(before or after, FunctionType | None):
             raise TypeError("before= and after= take a method, as in after=Task.run")
 
@@ -74,7 +91,7 @@ class _Declarer:
             name = function.__name__.replace("_", "-")
             meaning = " ".join((function.__doc__ or "").split("\n\n")[0].split())
             found = Property(
-                name, self.form, function, meaning, default, before, after, _module_run()
+                name, self.form, function, meaning, default, before, after, _module_run(), self.when
             )
             function.__globals__.setdefault(DECLARED_HERE, []).append(found)
             setattr(function, _DECLARATION, found)
@@ -91,6 +108,18 @@ at_end = _Declarer("at_end")
 
 sometimes = _Declarer("sometimes")
 """True in at least one state or, with `before=` or `after=`, at one call of that method."""
+
+eventually = _Declarer("eventually")
+"""True at some point of every fair run."""
+
+
+def leads_to(
+    *misplaced: Never, when: Callable[..., bool] | None = None, default: bool = True
+) -> Callable[[P], P]:
+    """In every fair run, each state in which `when` is true is followed by one in which this is."""
+    if misplaced or not isinstance(when, FunctionType) or when.__name__ == "<lambda>":
+        raise TypeError("name the condition's method or function, as in @leads_to(when=is_queued)")
+    return _Declarer("leads_to", when)(default=default)
 
 
 def in_flight(method: Method, /) -> int:

@@ -23,6 +23,7 @@ TOO_MANY_MOVES = 1
 BUCKET_ENTRIES = 12
 BUCKET_BYTES = 64
 WALK_LENGTH = 4000
+CYCLE_STACK = 1 << 22
 
 # A record is one word of header and then a state. The header has these flags, and later the hash.
 SPURIOUS = 1
@@ -45,6 +46,9 @@ class Call:
     NORMALIZE: int
     POST: int
     WALK: int
+    SEEK_CYCLE: int
+    LIST_EDGES: int
+    LOCATE: int
 
 
 @_numbered
@@ -82,6 +86,7 @@ class Frame:
     THREAD_COUNT: int
     CHECK_STATE: int
     CHECK_END: int
+    CHECK_MARK: int
     DEADLOCK_HIT: int
     # Garbage collection.
     SLOTS: int
@@ -122,6 +127,17 @@ class Frame:
     PATH_LENGTH: int
     LONGEST: int
     RANDOM: int
+    # The search for a cycle.
+    STACK: int
+    DEPTH: int
+    ROOT: int
+    CLEARED: int
+    ON_PATH: int
+    # Listing edges.
+    NODE_ROWS: int
+    EDGE_ROWS: int
+    EDGE_BYTES: int
+    EDGE_COUNT: int
     # The odometer of a step's choices: MAX_CHOICES digits, then how many values each has.
     DIGITS: int
 
@@ -156,6 +172,25 @@ class Running:
     STEP: int
     NEEDS: int
     PRIORITY: int
+    SIZE: int
+
+
+@_numbered
+class Node:
+    HITS: int
+    RUNNING: int
+    ENABLED: int
+    SIZE: int
+
+
+@_numbered
+class Edge:
+    """A byte for each thread follows: the number that it has after the move."""
+
+    SOURCE: int
+    THREAD: int
+    SPURIOUS: int
+    HITS: int
     SIZE: int
 
 

@@ -1,7 +1,7 @@
 """Generates a model's LLVM module: for each kind of thread, a function that tries its next move.
 
     i64 movesN(ptr state, i64 thread, ptr record, ptr frame)    1 if it wrote the record, else 0
-    i64 check_state(ptr state, i64, ptr, ptr frame)             and check_end likewise
+    i64 check_state(ptr state, i64, ptr, ptr frame)             and check_end, check_mark
 
 A move works on a copy of the state in the record, so that blocking needs no undoing. Its free
 choices are read off an odometer, and the kernel calls again while that has combinations left.
@@ -31,6 +31,7 @@ def generate(layout: Layout, movers: dict[ops.Step, Mobility]) -> Module:
         module.definitions.append(_ThreadCode(module, kind, routine, movers).generate())
     _checks(module, "state")
     _checks(module, "end")
+    _checks(module, "mark")
     return module
 
 

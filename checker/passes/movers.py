@@ -16,7 +16,8 @@ which keeps every deadlock. Cutting a sequence short anywhere is safe.
 
 from typing import NamedTuple
 
-from poolcheck.ir.ops import Step
+from poolcheck.ir.ops import Choose, Step
+from poolcheck.ir.program import blocks_of
 from poolcheck.passes.footprints import Footprints
 
 MAX_MERGED = 24
@@ -31,6 +32,22 @@ class Mobility(NamedTuple):
 
     def may_follow(self, only_right_movers: bool) -> bool:
         return not self.may_block and (only_right_movers or self.left)
+
+
+def fusing(footprints: Footprints) -> dict[Step, Mobility]:
+    """No reduction: it joins each step that only serves the checker to the one that it is about.
+
+    One that makes a choice joins the step before, or the choice would see whether the next blocks.
+    """
+    found = {}
+    for step in footprints.steps:
+        code = (op for block in blocks_of(step) for op in block.instructions)
+        chooses = any(isinstance(op, Choose) for op in code)
+        probe = step.probe is not None
+        found[step] = Mobility(
+            probe and not chooses, step.probe == "after" or (probe and chooses), False
+        )
+    return found
 
 
 def mobility(footprints: Footprints) -> dict[Step, Mobility]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from poolcheck.judging import Answer, Judgement
+from poolcheck.report.rarity import rarity_json
 from poolcheck.report.result import JSON_FORMAT, trace_json
 from poolcheck.report.trace import format_trace, paragraph
 
@@ -45,6 +46,7 @@ def claims_json(judgements: list[Judgement]) -> dict[str, Any]:
                 "condition": each.claim.condition if each.answer is Answer.ONLY_IF else None,
                 "remarks": each.remarks,
                 "scenarios": each.scenarios,
+                "rarity": {name: rarity_json(it) for name, it in each.rarities.items()},
                 "traces": [{"property": it.property, **trace_json(it)} for it in each.traces],
             }
             for each in judgements

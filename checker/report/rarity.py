@@ -11,6 +11,8 @@ SCHEDULER = (
     "can move. It describes that scheduler, not production traffic."
 )
 _READABLE = 10**7
+_PRINTABLE = 10**4000
+"""Python refuses to write or read much longer numbers."""
 
 
 def format_rarity(rarity: Rarity) -> str:
@@ -23,20 +25,19 @@ def format_rarity(rarity: Rarity) -> str:
     parts = [f"It needs {plural(rarity.preemptions, 'preemption')}", f"has {chance}"]
     if rarity.interleavings and rarity.share is not None:
         some, total = rarity.interleavings
-        parts.append(
-            f"occurs in {some:,} of {plural(total, 'interleaving')}"
-            if total < _READABLE
-            else f"occurs in {100 * rarity.share:.3g}% of about 10^{round(math.log10(total))} interleavings"
-        )
+        few = f"{some:,} of {plural(total, 'interleaving')}" if total < _READABLE else ""
+        many = f"{100 * rarity.share:.3g}% of about 10^{round(math.log10(total))} interleavings"
+        parts.append(f"occurs in {few or many}")
     return f"{', '.join(parts[:-1])} and {parts[-1]}. {rarity.note}".strip()
 
 
 def rarity_json(rarity: Rarity) -> dict[str, Any]:
     some, total = rarity.interleavings or (0, 0)
+    ratio = rarity.fraction
     return {
         "preemptions": rarity.preemptions,
         "probability": rarity.probability,
-        "probability_fraction": None if rarity.fraction is None else str(rarity.fraction),
+        "fraction": str(ratio) if ratio is not None and ratio.denominator < _PRINTABLE else None,
         "share": rarity.share,
-        "interleavings": {"matching": some, "all": total} if rarity.interleavings else None,
+        "interleavings": {"matching": some, "all": total} if 0 < total < _PRINTABLE else None,
     } | ({"rarity_note": rarity.note} if rarity.note else {})

@@ -5,6 +5,7 @@ from itertools import groupby
 from pathlib import PurePath
 from typing import Any
 
+from poolcheck.report.rarity import SCHEDULER, format_rarity, rarity_json
 from poolcheck.report.trace import command_lines, format_trace, paragraph, plural
 from poolcheck.results import PropertyResult, Result, UnusedCode, Verdict
 from poolcheck.trace.record import Trace
@@ -21,9 +22,22 @@ def format_result(result: Result, *, witnesses: bool = False) -> str:
         parts.append("\n".join([f"{plural(len(listed), 'outcome')}:", *listed]))
     if result.never_ran and result.verdict is Verdict.HOLDS:
         parts.append(_never_ran(result.never_ran))
+    if rarities := _rarities(result):
+        parts.append(rarities)
     width = max(map(len, result.properties))
     parts.append("\n".join(_property_line(each, width) for each in result.properties.values()))
     return "\n\n".join([*parts, _summary(result)])
+
+
+def _rarities(result: Result) -> str:
+    measured = {name: it.rarity for name, it in result.properties.items() if it.rarity}
+    lines = [paragraph(format_rarity(it), f"  {name}: ", "    ") for name, it in measured.items()]
+    lines = ["How rare:", *lines, paragraph(SCHEDULER, "  ")] if lines else []
+    if result.unmeasured and not (result.limit or "").startswith(f"{result.unmeasured} while"):
+        lines.append(
+            paragraph(f"Not every rarity or trace was worked out, as {result.unmeasured}.")
+        )
+    return "\n".join(lines)
 
 
 def _property_line(each: PropertyResult, width: int) -> str:
@@ -60,6 +74,7 @@ def trace_json(trace: Trace) -> dict[str, Any]:
         "minimal": trace.minimal,
         "cause": trace.cause,
         "trace": [asdict(step) for step in trace.steps],
+        "loop_from": trace.loop_from,
         "values": trace.values,
         "threads": trace.threads,
     }
@@ -70,6 +85,7 @@ def result_json(result: Result) -> dict[str, Any]:
     for name, each in result.properties.items():
         properties[name] = {"verdict": each.verdict} | ({"note": each.note} if each.note else {})
         properties[name] |= trace_json(each.trace) if each.trace else {}
+        properties[name] |= rarity_json(each.rarity) if each.rarity else {}
     content = {
         "format": JSON_FORMAT,
         "verdict": result.verdict,
@@ -77,6 +93,7 @@ def result_json(result: Result) -> dict[str, Any]:
         "options": result.options,
         "complete": result.limit is None,
         "limit": result.limit,
+        "unmeasured": result.unmeasured,
         "states": result.states,
         "transitions": result.transitions,
         "seconds": {

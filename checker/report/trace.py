@@ -35,7 +35,9 @@ def command_lines(command: str, lead: str) -> str:
 def format_trace(trace: Trace) -> str:
     heading = f"{trace.property} is {'violated' if trace.violation else 'reached'}"
     proof = "the fewest possible" if trace.minimal else "not proven to be the fewest"
-    size = f"{plural(trace.preemptions, 'preemption')} and {plural(len(trace.steps), 'step')}"
+    stem = trace.loop_from - 1 if trace.loop_from else len(trace.steps)
+    size = f"{plural(trace.preemptions, 'preemption')} and {plural(stem, 'step')}"
+    size += " before the loop" if trace.loop_from else ""
     lines = [
         paragraph(f"{heading}: {trace.meaning}" if trace.meaning else f"{heading}.", "", "  "),
         "",
@@ -48,8 +50,13 @@ def format_trace(trace: Trace) -> str:
         lines.append(f"{'step':>5}  {'':{_ACTION}}  {'holding':{_LOCKS}} {'line':>4}  source")
     previous = None
     for step in trace.steps:
+        if step.number == trace.loop_from:
+            lines.append(_banner("the loop begins"))
+            previous = previous if step.preempts else None
         lines += _header(step, previous) + _rows(step, previous)
         previous = step
+    if trace.loop_from:
+        lines.append(_banner(f"back to step {trace.loop_from}, for ever"))
     lines += (
         [
             "",
@@ -63,6 +70,10 @@ def format_trace(trace: Trace) -> str:
     width = max(map(len, trace.threads), default=0)
     lines += [paragraph(at, f"  {name:{width}}  ") for name, at in trace.threads.items()]
     return "\n".join([*lines, "", command_lines(trace.command, "  Replay: ")])
+
+
+def _banner(text: str) -> str:
+    return f"  >> {text} ".ljust(WIDTH, ">")
 
 
 def _header(step: TraceStep, previous: TraceStep | None) -> list[str]:

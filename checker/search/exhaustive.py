@@ -22,6 +22,7 @@ from poolcheck.interpreter.traps import Traps
 from poolcheck.native.abi import MAX_MOVES, Frame
 from poolcheck.native.executable import Executable
 from poolcheck.native.packing import unpack
+from poolcheck.search.cycles import CycleSearch
 from poolcheck.search.findings import (
     Findings,
     Path,
@@ -68,7 +69,12 @@ class ExhaustiveSearch:
         self._quota = 0
 
     def run(
-        self, *, enough: Collection[str] = (), ends: bool = False, progress: Progress | None = None
+        self,
+        *,
+        enough: Collection[str] = (),
+        ends: bool = False,
+        cycles: bool = False,
+        progress: Progress | None = None,
     ) -> Findings:
         """Search to the end, or until all the properties in `enough` are hit."""
         program = self.jobs[0].executable.layout.program
@@ -83,6 +89,8 @@ class ExhaustiveSearch:
                 findings.limit = self._search(threads, enough, progress) or exceeded_bounds(
                     self.jobs
                 )
+                if cycles and findings.limit is None:
+                    findings.may_cycle = self._may_cycle(threads)
             if findings.limit is None:
                 self._judge_traps(Traps(Machine(program), self.limits.enforce), findings)
         except LimitReached as reached:
@@ -98,12 +106,24 @@ class ExhaustiveSearch:
             findings.trapped -= set(job.hits)
         return findings
 
+    def _may_cycle(self, threads: ThreadPoolExecutor) -> bool:
+        search = CycleSearch(self.jobs, self.shards)
+        large = sum(map(len, self.shards)) > _WORTH_THREADS
+        try:
+            self._on_each_shard(threads if large else None, search.search_from)
+        except LimitReached:  # What the search itself decided still stands.
+            return True
+        return search.found or any(job.exceeded for job in self.jobs)
+
     def _judge_traps(self, traps: Traps, findings: Findings) -> None:
         layout = self.jobs[0].executable.layout
-        for shard, index in (place for job in self.jobs for place in job.traps):
+        places = (place for job in self.jobs for place in job.traps)
+        from_inside: set[str] = set()
+        for shard, index in places:
             if trap := traps.judge(unpack(layout, shard[index])):
-                for name in trap.violated - findings.trapped:
+                for name in trap.violated - (from_inside if trap.inside else findings.trapped):
                     findings.hits[name] = partial(self._path, shard, index)
+                from_inside |= trap.violated if trap.inside else set()
                 findings.trapped |= trap.violated
                 findings.unsettled |= trap.unsettled
                 findings.covered |= trap.covered

@@ -38,6 +38,8 @@ class Findings:
     """The hits that are in runs which cannot end."""
     unsettled: set[str] = field(default_factory=set)
     """End properties that keep changing in runs which cannot end."""
+    may_cycle: bool = True
+    """False if it was asked, and every run is known to end."""
     covered: set[Position | str] = field(default_factory=set)
     ends: Callable[[], list[State]] = list
 

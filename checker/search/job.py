@@ -111,6 +111,7 @@ class Job:
         address = self.executable.address
         self.frame[Frame.CHECK_STATE] = address("check_state")
         self.frame[Frame.CHECK_END] = address("check_end")
+        self.frame[Frame.CHECK_MARK] = address("check_mark")
         for index, kind in enumerate(self._thread_kinds):
             column = index * abi.Thread.SIZE + abi.Thread.MOVES
             word_at(self.frame[Frame.THREADS], column).value = address(moves_symbol(kind))
@@ -149,13 +150,20 @@ class Job:
                 return reached
         return end
 
-    def deliver(self, number: int, shard: Shard) -> None:
-        """Empty the outbox of this number into its shard."""
+    def deliver(self, number: int, shard: Shard) -> range:
+        """Empty the outbox of this number into its shard. Gives the addresses of its records."""
         following = word_at(self.frame[Frame.OUTBOXES], number * Outbox.SIZE + Outbox.NEXT)
-        start = self._outboxes[number].address
-        if following.value > start:
-            shard.insert(start, following.value)
-            following.value = start
+        records = range(self._outboxes[number].address, following.value, self._record)
+        if records:
+            shard.insert(records.start, records.stop)
+            following.value = records.start
+        return records
+
+    def deliver_and_locate(self, shard: Shard) -> memoryview:
+        """Empty the only outbox, and give the position of each state that was in it."""
+        records = self.deliver(0, shard)
+        kernel()(Call.LOCATE, shard.address, 0, records.start, records.stop)
+        return self._outboxes[0].words[:: self.words + 1][: len(records)]
 
     def post(self, state: int) -> None:
         """Send the search's first state on its way."""

@@ -50,7 +50,7 @@ class StaleRead:
 
 
 def stale_reads(run: list[Effects]) -> list[StaleRead]:
-    """A read is stale if another thread overwrites it and the reader goes on regardless."""
+    """A read is stale if another thread overwrites it, and the reader acts on it before or after."""
     found = []
     for place, read in enumerate(run):
         if not read.writes:
@@ -67,7 +67,11 @@ def _outdated(read: Effects, location: Location, rest: list[Effects]) -> StaleRe
         if each.writes.get(location, read.reads[location]) != read.reads[location]:
             later = [it for it in rest[place:] if it.step.thread == reader]
             looks_again = later and location in later[0].reads and not later[0].writes
-            return StaleRead(read, each, location, later) if later and not looks_again else None
+            acted = any(
+                it.step.thread == reader and it.writes and not it.probe for it in rest[:place]
+            )
+            relied = later and (acted or not looks_again)
+            return StaleRead(read, each, location, later) if relied else None
     return None
 
 
@@ -100,8 +104,21 @@ def causal_sentence(run: list[Effects], stale: list[StaleRead], examined: set[Lo
         told += [each for each in run if "raises " in each.step.action][-1:] + latest[-2:]
     elif latest[-1].step.number > max(each.step.number for each in told) and len(told) < 4:
         told.append(latest[-1])
+    if stale and not any(map(matters, run)) and len(told) < 4:
+        told += _last_influence(run)
     clauses = {each.step.number: _clause(each) for each in told} | clauses
     return "; ".join(clauses[number] for number in sorted(clauses)) + "."
+
+
+def _last_influence(run: list[Effects]) -> list[Effects]:
+    """The latest write by another thread that the last thread went on to read."""
+    reader, read = run[-1].step.thread, set[Location]()
+    for each in reversed(run):
+        if each.step.thread == reader:
+            read |= set(each.reads)
+        elif not read.isdisjoint(each.writes):
+            return [each]
+    return []
 
 
 def _clause(effects: Effects) -> str:

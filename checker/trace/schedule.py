@@ -66,7 +66,7 @@ def schedule_of(path: Path, goal: str) -> list[Turn]:
     elif moment == "step":
         runs = _runs(machine, layout, path.states[-1], depth)
         add(next(moves for moves in runs if goal in moves[-1].hits))
-    return _in_order_of_appearance(turns, job.executable.compiler.groups if job.groups else [])
+    return in_order_of_appearance(turns, job.executable.compiler.groups if job.groups else [])
 
 
 def _does_nothing(move: Move) -> bool:
@@ -92,7 +92,7 @@ def _runs(machine: Machine, layout: Layout, packed: int, depth: int) -> Iterator
             runs += [[*run, move] for move in machine.moves(reached, thread)]
 
 
-def _in_order_of_appearance(turns: list[Turn], groups: list[Group]) -> list[Turn]:
+def in_order_of_appearance(turns: list[Turn], groups: list[Group]) -> list[Turn]:
     """Of interchangeable threads, let the first to act be number 1."""
     appearance = list(dict.fromkeys(thread for thread, _ in turns))
     new_names: dict[int | str, str] = {}

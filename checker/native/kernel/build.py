@@ -9,9 +9,11 @@ import sys
 import numba
 
 from poolcheck.native.abi import LETS_GO, Call
+from poolcheck.native.kernel.cycles import seek_cycle
+from poolcheck.native.kernel.edges import list_edges
 from poolcheck.native.kernel.expansion import expand, post
 from poolcheck.native.kernel.machine import words
-from poolcheck.native.kernel.storage import insert, reindex
+from poolcheck.native.kernel.storage import insert, locate_all, reindex
 from poolcheck.native.kernel.successors import normalize
 from poolcheck.native.kernel.walking import walk
 
@@ -25,6 +27,12 @@ def kernel(call: int, subject: int, other: int, start: int, end: int) -> int:
         return reindex(words(subject), start, end)
     if call == Call.WALK:
         return walk(subject, start, end)
+    if call == Call.SEEK_CYCLE:
+        return seek_cycle(subject, words(other), start, end)
+    if call == Call.LIST_EDGES:
+        return list_edges(subject, words(other), start, end)
+    if call == Call.LOCATE:
+        return locate_all(words(subject), start, end)
     if call == Call.POST:
         return post(words(subject), words(other))
     normalize(words(subject), words(other), LETS_GO)

@@ -91,7 +91,7 @@ def _sort(frame: Words) -> bool:
 
 
 @inlined
-def _new_number(frame: Words, number: int) -> int:
+def new_number(frame: Words, number: int) -> int:
     target = row(frame[Frame.OBJECTS], number, Object.SIZE)
     if target[Object.BUNDLE] < 0:
         return number
@@ -117,11 +117,11 @@ def _rearrange(frame: Words, state: Words) -> None:
                 if link[Link.IS_SET]:
                     while code:
                         result |= 1 << (
-                            _new_number(frame, low + lowest_bit(code)) - low + link[Link.SHIFT]
+                            new_number(frame, low + lowest_bit(code)) - low + link[Link.SHIFT]
                         )
                         code &= code - 1
                 elif code:
-                    result |= (_new_number(frame, low + code - 1) - low + 1) << link[Link.SHIFT]
+                    result |= (new_number(frame, low + code - 1) - low + 1) << link[Link.SHIFT]
         offset = chunk[Chunk.OFFSET]
         if chunk[Chunk.OWNER] >= 0:
             rank = row(frame[Frame.BUNDLES], chunk[Chunk.OWNER], Bundle.SIZE)[Bundle.DESTINATION]

@@ -11,7 +11,7 @@ from poolcheck.native.kernel.machine import (
     row,
     words,
 )
-from poolcheck.native.kernel.storage import fetch, hash_of
+from poolcheck.native.kernel.storage import fetch, hash_of, owner_of
 from poolcheck.native.kernel.successors import is_end, normalize, successors
 
 
@@ -51,7 +51,7 @@ def post(frame: Words, state: Words) -> bool:
     """Tells whether the outbox is now full."""
     length = frame[Frame.WORDS]
     digest = hash_of(state, length)
-    owner = (digest & 0xFFFF) * frame[Frame.SHARD_COUNT] >> 16
+    owner = owner_of(digest, frame[Frame.SHARD_COUNT])
     outbox = row(frame[Frame.OUTBOXES], owner, Outbox.SIZE)
     record = words(outbox[Outbox.NEXT])
     prefetch_to_write(outbox[Outbox.NEXT] + 512)  # Another core may have read it last.

@@ -71,6 +71,14 @@ def _enter(bucket: int, free: int, digest: int, position: int) -> None:
     halves(bucket + 16)[lowest_bit(free)] = position
 
 
+@inlined
+def _same(stored: Words, state: Words, last: int, last_mask: int) -> bool:
+    difference = stored[last] & last_mask ^ state[last]
+    for word in range(last):
+        difference |= stored[word] ^ state[word]
+    return bool(difference == 0)
+
+
 @compiled
 def insert(shard: Words, start: int, end: int) -> int:
     """Add the records between two addresses. Gives the address reached, early if it is full."""
@@ -92,10 +100,7 @@ def insert(shard: Words, start: int, end: int) -> int:
             alike = matching(bucket, tag)
             while alike and not known:
                 stored = words(arena + _position(bucket, alike) * stride)
-                difference = stored[last] & last_mask ^ state[last]
-                for word in range(last):
-                    difference |= stored[word] ^ state[word]
-                known = difference == 0
+                known = _same(stored, state, last, last_mask)
                 alike &= alike - 1
             free = matching(bucket, 0)
             if free and not known:
@@ -109,6 +114,42 @@ def insert(shard: Words, start: int, end: int) -> int:
         start += size
     shard[Shard.COUNT] = count
     return start
+
+
+@inlined
+def owner_of(digest: int, shards: int) -> int:
+    return (digest & 0xFFFF) * shards >> 16
+
+
+@inlined
+def anticipate(shard: Words, digest: int) -> None:
+    prefetch(_home(shard[Shard.TABLE], shard[Shard.BUCKETS], digest))
+
+
+@compiled
+def locate(shard: Words, digest: int, state: Words) -> int:
+    """The state's position, or -1."""
+    table, buckets, last = shard[Shard.TABLE], shard[Shard.BUCKETS], shard[Shard.WORDS] - 1
+    bucket = _home(table, buckets, digest)
+    while True:
+        alike = matching(bucket, _tag(digest))
+        while alike:
+            stored = words(shard[Shard.ARENA] + _position(bucket, alike) * shard[Shard.STRIDE])
+            if _same(stored, state, last, shard[Shard.LAST_MASK]):
+                return _position(bucket, alike)
+            alike &= alike - 1
+        if matching(bucket, 0):
+            return -1
+        bucket = _following(table, buckets, bucket)
+
+
+@compiled
+def locate_all(shard: Words, start: int, end: int) -> int:
+    """In each record between two addresses, replace the hash by the state's position."""
+    while start < end:
+        words(start)[0] = locate(shard, words(start)[0], words(start + 8))
+        start += 8 * shard[Shard.WORDS] + 8
+    return end
 
 
 @compiled

@@ -1,0 +1,1 @@
+"""Questions about whole runs, which need the edges between states: liveness and rarity."""
