@@ -88,7 +88,8 @@ TAKING_TURNS = """
         def work(self):
             while True:
                 with atomic():
-                    wait_until(self.holder is not current_thread())
+                    if self.holder is current_thread():
+                        return
                     self.holder = current_thread()
 """
 
