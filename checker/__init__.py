@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         remark,
         spuriously,
     )
+    from poolcheck.language.java import JavaClass, JavaDriver
     from poolcheck.language.locks import Condition, Lock
     from poolcheck.language.model import Fairness, Model, expect, option
     from poolcheck.language.properties import (
@@ -66,6 +67,7 @@ _HOMES = (
     "language.locks",
     "language.queues",
     "language.synchronizers",
+    "language.java",
     "errors",
     "results",
     "api",
@@ -87,6 +89,8 @@ __all__ = [
     "Future",
     "Ghost",
     "Interrupted",
+    "JavaClass",
+    "JavaDriver",
     "Lock",
     "Model",
     "ModelError",

@@ -126,13 +126,18 @@ def replay(file: str | os.PathLike[str], *, model: str | type[Model] | None = No
 def replay_one(
     saved: Trace, model: str | type[Model] | None, folder: Path, *, nearest: bool = False
 ) -> Trace:
-    if model is None and saved.model not in registered("models"):
-        model = str(folder / saved.model)
-    scenario = Scenario.of(*find_model(model or saved.model), saved.options)
-    selected = select_properties(scenario.model, saved.selected)
+    compiled = model_of(saved, model, folder)
+    selected = compiled.selected
     about = next((it for it in (*selected, *BUILT_IN) if it.name == saved.property), None)
     if about is None:
         raise Diverged(f"its property {saved.property} is not among those selected")
-    return CompiledModel(scenario, selected).replay(
+    return compiled.replay(
         saved.schedule, about, minimal=saved.minimal, loop_turn=saved.loop_turn, nearest=nearest
     )
+
+
+def model_of(saved: Trace, model: str | type[Model] | None, folder: Path) -> CompiledModel:
+    if model is None and saved.model not in registered("models"):
+        model = str(folder / saved.model)
+    scenario = Scenario.of(*find_model(model or saved.model), saved.options)
+    return CompiledModel(scenario, select_properties(scenario.model, saved.selected))

@@ -126,14 +126,14 @@ class Check:
         result.limit = findings.limit
         reported = self.selected + [it for it in self.implied if it.name in findings.hits]
         result.properties = {each.name: _judge(each, findings) for each in reported}
-        if findings.limit is None:
-            classes = self.compiled.translation.world.heap.classes.values()
-            result.never_ran = unused_code(self.scenario.model, classes, findings.covered)
         hit = [each for each in reported if each.name in findings.hits]
         if self.settings.traces and hit:
             for name, trace in self._traces(hit, findings).items():
                 result.properties[name].trace = trace
         self._examine_runs(result, findings, hit)
+        if result.limit is None:
+            classes = self.compiled.translation.world.heap.classes.values()
+            result.never_ran = unused_code(self.scenario.model, classes, findings.covered)
 
     def _examine_runs(self, result: Result, findings: Findings, hit: list[Property]) -> None:
         """Liveness and rarity. A limit here takes nothing from the verdicts already reached."""
@@ -155,6 +155,7 @@ class Check:
         try:
             for each in undecided:
                 found[each.name] = explainer.judge(each)
+                findings.covered |= explainer.covered()
             for each in undecided:
                 if found[each.name].verdict is Verdict.VIOLATED:
                     if settings.traces:

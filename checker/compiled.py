@@ -7,6 +7,7 @@ from poolcheck.frontend.mutation import Mutation
 from poolcheck.frontend.snapshot import showing
 from poolcheck.frontend.translate import translate
 from poolcheck.interpreter.state import State
+from poolcheck.language.model import Model
 from poolcheck.language.properties import Property
 from poolcheck.passes.prepare import prepare
 from poolcheck.passes.symmetry import Group, swap
@@ -43,9 +44,12 @@ class CompiledModel:
         prepare(self.program)
 
     def outcome(self, state: State) -> str:
+        return self.describe(state, lambda model: model.outcome())
+
+    def describe(self, state: State, how: Callable[[Model], str]) -> str:
         try:
             with showing(self.translation, state):
-                return str(self._model.outcome())
+                return str(how(self._model))
         except Exception as error:
             raise python_error(error, "describing an outcome", type(self._model)) from None
 

@@ -9,6 +9,7 @@ from poolcheck.graph.exploration import StateGraph, explore
 from poolcheck.graph.liveness import Liveness
 from poolcheck.graph.rarity import goals_of
 from poolcheck.graph.routes import shortest_route
+from poolcheck.ir.position import Position
 from poolcheck.language.model import Fairness
 from poolcheck.language.properties import Property
 from poolcheck.native.executable import Compiler
@@ -20,7 +21,7 @@ from poolcheck.trace.lasso_schedule import schedule_of_lasso
 from poolcheck.trace.record import Trace
 
 _MOST_FUSED = 1000
-_AT_A_WATCH = "It needs a switch where a watched call begins or ends, so those count as steps here."
+_AT_A_WATCH = "It shows only at a step that serves the checker, so those count as steps here."
 _WAY_OUT = "The loop has a way out, which a random scheduler takes sooner or later."
 
 
@@ -41,6 +42,10 @@ class Explainer:
             return PropertyResult(about.name, about.meaning, Verdict.HOLDS, note)
         self._violations[about] = liveness
         return PropertyResult(about.name, about.meaning, Verdict.VIOLATED)
+
+    def covered(self) -> set[Position | str]:
+        """With the code of triggers, which only this search runs."""
+        return self._graph.job.covered()
 
     def remedy(self, about: Property) -> str:
         """The least fairness under which a violated property holds, in words."""

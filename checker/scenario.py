@@ -17,6 +17,7 @@ from poolcheck.frontend.heap import CONTAINERS, is_object
 from poolcheck.ir.position import Position
 from poolcheck.language.core import marked, started_in_setup
 from poolcheck.language.model import Fairness, Model, Option, options_of
+from poolcheck.language.properties import declared
 from poolcheck.language.threads import Thread
 
 
@@ -102,11 +103,23 @@ class Scenario:
             raise python_error(error, "setting up the model", self.model) from None
         finally:
             started_in_setup.reset(token)
+        self._refuse_late_changes(model)
         if not threads:
             cause = f"{self.model.__name__} starts no thread, so there is nothing to check"
             repair = "Give it a setup method that calls spawn(self.some_method)."
             raise ModelError(Problem(class_position(self.model), cause, repair))
         return model, threads
+
+    def _refuse_late_changes(self, model: Model) -> None:
+        """What is checked is read off the class, so a change in `setup` would be ignored."""
+        for name, value in vars(model).items():
+            member = getattr(self.model, name, None)
+            fixed = name == "has_work_left" or declared(member) or marked(member, "trigger")
+            if fixed or (name == "assumed_fairness" and value is not self.fairness):
+                repair = "Override it in a subclass instead."
+                raise ModelError(
+                    Problem(class_position(self.model), f"setup assigns {name}", repair)
+                )
 
     def _fill(self, model: Model) -> None:
         """Options, the model's own copy of each default, and what an annotation alone asks for."""

@@ -51,6 +51,12 @@ def properties_of(model: type[Model]) -> dict[str, Property]:
 
     for namespace in _namespaces(model):
         _refuse_strays(namespace)
+        stray = namespace.get("has_work_left")
+        if isinstance(stray, FunctionType) and not _is_member(stray, model):
+            repair = "Make it a method of the model."
+            raise ModelError(
+                Problem(position_of(stray), "has_work_left belongs to no model", repair)
+            )
         for member in list(namespace.values()):
             if (each := declared(member)) and issubclass(model, _subject(each)):
                 add(member)
@@ -74,6 +80,10 @@ def properties_of(model: type[Model]) -> dict[str, Property]:
     return found | {each.name: each for each in BUILT_IN}
 
 
+def _is_member(function: FunctionType, model: type[Model]) -> bool:
+    return any(it is function for cls in model.__mro__ for it in vars(cls).values())
+
+
 def _for_model(about: Property, model: type[Model]) -> Property:
     """A trigger that is a method follows the model's overrides."""
     for cls in model.__mro__ if about.when else ():
@@ -81,7 +91,7 @@ def _for_model(about: Property, model: type[Model]) -> Property:
             if member is about.when:
                 if not isinstance(override := getattr(model, name), FunctionType):
                     raise _misdeclared(about, f"has a trigger, {name}, that is no longer a method")
-                return replace(about, when=override)
+                return replace(about, when=mark(override, "trigger"))
     return about
 
 

@@ -9,6 +9,7 @@ from poolcheck import (
     Atomic,
     Condition,
     Interrupted,
+    JavaClass,
     Lock,
     Thread,
     atomic,
@@ -17,6 +18,7 @@ from poolcheck import (
     primitive,
     wait_until,
 )
+from poolcheck.models.java_scenarios import EXECUTOR_SCENARIOS
 from poolcheck.models.pool import ElasticPool, PoolThread
 from poolcheck.models.task import Task
 
@@ -35,6 +37,10 @@ RUNNING, SHUTDOWN, STOP, TIDYING, TERMINATED = RunState
 class Control(NamedTuple):
     state: RunState
     workers: int
+
+
+def unpacked(ctl: int) -> Control:
+    return Control(RunState((ctl >> 29) + 1), ctl % 2**29)
 
 
 class Jdk17(ElasticPool):
@@ -57,6 +63,31 @@ class Jdk17(ElasticPool):
             "one-fate", "accepted-runs", submitters=1, tasks=2, core=0, queue=2, equal_tasks=True
         ),
     ]
+
+    java = JavaClass(
+        "java.util.concurrent.ThreadPoolExecutor",
+        fields={"queue": "workQueue", "lock": "this"},
+        calls={
+            "decrement_worker_count": "ctl.addAndGet",
+            "lock": "acquire",
+            "try_lock": "compareAndSetState",
+            "unlock": "release",
+            "has_started": "getState",
+        },
+        values={
+            "ctl": unpacked,
+            "decrement_worker_count": unpacked,
+            "has_started": lambda state: state >= 0,
+        },
+        ignored=[
+            "completedTasks",
+            "completedTaskCount",
+            "largestPoolSize",
+            "workers.size",
+            "thread.getState",
+        ],
+        scenarios=EXECUTOR_SCENARIOS,
+    )
 
     main_lock: Lock
     workers: set[Worker]
@@ -102,10 +133,9 @@ class Jdk17(ElasticPool):
     def add_worker(self, first_task: Task | None, *, core: bool) -> bool:
         if not self.reserve_worker(first_task is not None, self.core if core else self.max):
             return False
-        worker, started = None, False
+        worker, started = Worker(self, first_task), False
         try:
             if not self.factory_fails():
-                worker = Worker(self, first_task)
                 with self.main_lock:
                     state = self.ctl.get().state
                     added = state == RUNNING or (state < STOP and first_task is None)
@@ -130,10 +160,9 @@ class Jdk17(ElasticPool):
             if self.ctl.compare_and_set(c, Control(c.state, c.workers + 1)):
                 return True
 
-    def add_worker_failed(self, worker: Worker | None) -> None:
+    def add_worker_failed(self, worker: Worker) -> None:
         with self.main_lock:
-            if worker is not None:
-                self.workers.discard(worker)
+            self.workers.discard(worker)
             self.decrement_worker_count()
             self.try_terminate()
 

@@ -4,7 +4,17 @@ from __future__ import annotations
 
 from enum import IntEnum
 
-from poolcheck import Condition, Interrupted, Lock, Thread, atomic, current_thread, expect
+from poolcheck import (
+    Condition,
+    Interrupted,
+    JavaClass,
+    Lock,
+    Thread,
+    atomic,
+    current_thread,
+    expect,
+)
+from poolcheck.models.java_scenarios import EXECUTOR_SCENARIOS
 from poolcheck.models.pool import ElasticPool, PoolThread
 from poolcheck.models.task import Task
 
@@ -56,6 +66,13 @@ class Jdk6(ElasticPool):
             fairness="none",
         ),
     ]
+
+    java = JavaClass(
+        fields={"queue": "workQueue"},
+        calls={"peek": "iterator"},
+        ignored=["completedTasks", "completedTaskCount", "largestPoolSize", "thread"],
+        scenarios=EXECUTOR_SCENARIOS,
+    )
 
     run_state: RunState = RUNNING
     pool_size: int = 0

@@ -1,5 +1,7 @@
 """Four bugs in the history of the JDK's executors, and their fixes."""
 
+from dataclasses import replace
+
 from poolcheck import Cancelled, Future, Thread, expect
 from poolcheck.models import jdk6, jdk17
 from poolcheck.models.pool import Close
@@ -84,6 +86,18 @@ class ScheduleVsShutdown(jdk17.Jdk17):
 
     submitters, capacity = 1, None
     expected = [expect("no-orphan", "one-fate", "terminated-means-empty", "no-deadlock")]
+    java = replace(
+        jdk17.Jdk17.java,
+        name="java.util.concurrent.ScheduledThreadPoolExecutor",
+        ignored=[
+            *jdk17.Jdk17.java.ignored,
+            "sequencer",
+            "future.cancel",
+            "future.isCancelled",
+            "future.setResult",
+        ],
+        scenarios=[{"close": "shutdown"}, {"close": "shutdown-now", "tasks": 2, "core": 0}],
+    )
 
     def execute(self, task: Task) -> None:
         if self.is_shutdown():
@@ -104,7 +118,14 @@ class ScheduleVsShutdown(jdk17.Jdk17):
             self.add_worker(None, core=count < self.core)
 
     def on_shutdown(self) -> None:
+        self.queue.snapshot()  # It looks for periodic tasks to cancel, and the scenario has none.
         self.try_terminate()
+
+    def run_task(self, task: Task) -> None:
+        if self.is_shutdown() and self.is_stopped():
+            self.cancel(task)
+        else:
+            task.run()
 
     def cancel(self, task: Task) -> None:
         assert isinstance(task, ScheduledTask)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from enum import Enum, auto
+from pathlib import Path
 from typing import Any
 
 from poolcheck import (
     BlockingQueue,
     ExpectedError,
+    JavaDriver,
     Model,
     Thread,
     atomic,
@@ -76,7 +78,16 @@ class Submitter(Thread):
     """A thread of the scenario that submits tasks, and under caller-runs may run one."""
 
 
+def _seen_from_java(pool: Pool) -> str:
+    """A driver cannot tell a queued task from a lost one."""
+    fates = (pool.fate_of(task).removesuffix("+stuck") for task in pool.tasks)
+    seen = ",".join("pending" if fate in ("stuck", "lost") else fate for fate in fates)
+    return f"{seen}|{'terminated' if pool.is_terminated() else 'not terminated'}"
+
+
 class Pool(Model, abstract=True):
+    java_driver = JavaDriver(Path(__file__).with_name("PoolDriver.java"), _seen_from_java)
+
     submitters: int = option(2, "Threads that submit tasks.", least=1, most=16)
     tasks_each: int = option(1, "Tasks that each submits.", flag="tasks", least=1, most=16)
     core: int = option(1, "The core pool size.", most=16)

@@ -154,6 +154,35 @@ def test_a_misdeclared_property_is_refused(model_file, decorator):
         poolcheck.check(model_file(tiny("self.x = 1", members=members)))
 
 
+ASKED = "def asked(self):\n    return self.x == 1\n"
+ASKED += "@leads_to(when=asked)\ndef answered(self):\n    return self.x == 1\n"
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        {"members": "fairness = Fairness.NONE"},
+        {"members": "fairness = 'none'"},
+        {"members": "assumed_fairness = 'weak'"},
+        {"members": "has_work_left = True"},
+        {"before": "def has_work_left(model):\n    return True"},
+        {"setup": "self.assumed_fairness = Fairness.NONE"},
+        {"setup": "self.has_work_left = self.thread_0"},
+        {"setup": "self.asked = self.thread_0", "members": ASKED},
+        {"setup": "self.answered = self.thread_0", "members": ASKED},
+    ],
+    ids=str,
+)
+def test_a_declaration_that_would_be_ignored_is_refused(model_file, mistake):
+    with pytest.raises(ModelError):
+        poolcheck.check(model_file(tiny("self.x = 1", **mistake)))
+
+
+def test_a_trigger_is_not_said_never_to_have_run(model_file):
+    result = poolcheck.check(model_file(tiny("self.x = 1", members=ASKED)))
+    assert result and result.never_ran == []
+
+
 def test_a_limit_or_a_sample_never_gives_holds(model_file, monkeypatch):
     path = model_file(tiny(SPIN, "self.x = 1"))
     assert poolcheck.check(path, random=5).properties["progress"].verdict is Verdict.INCONCLUSIVE

@@ -101,7 +101,7 @@ def test_watching_a_call_changes_no_figure(model_file):
 def test_what_needs_a_switch_at_a_watch_is_not_called_impossible(model_file):
     members = "def put(self):\n    self.x = 1\n" + declared("always(after=put)", "self.x == 1")
     rarity = rarity_of(model_file(tiny("self.put()", "self.x = 2", members=members)))
-    assert rarity.probability > 0 and "watched call" in rarity.note
+    assert rarity.probability > 0 and "serves the checker" in rarity.note
 
 
 def test_liveness_counts_ends_and_loops_with_no_way_out(model_file):
@@ -113,6 +113,20 @@ def test_liveness_counts_ends_and_loops_with_no_way_out(model_file):
     assert rarity_of(path).interleavings == (2, 3)
     path = model_file(tiny("while maybe():\n    self.x = 1"), "way_out.py")
     assert rarity_of(path, "progress").probability == 0
+
+
+def test_a_spurious_wake_up_is_a_way_out(model_file):
+    waiter = "with self.lock:\n    self.changed.wait()\nself.x = 1"
+    setup = "self.changed = Condition(self.lock, spurious=True)"
+    path = model_file(tiny("while self.x == 0:\n    pass", waiter, setup=setup))
+    assert rarity_of(path, "progress").probability == 0
+
+
+def test_beginning_to_run_is_no_preemption(model_file):
+    spin = "while self.x == 0:\n    pass"
+    path = model_file(tiny(spin, spin, spin, members="def unused(self):\n    self.x = 1"))
+    assert rarity_of(path, "progress").preemptions == 0
+    assert rarity_of(path, "progress", traces=False).preemptions == 0
 
 
 def test_the_window_agrees_with_simulation():

@@ -18,7 +18,6 @@ from poolcheck.cli.common import (
     VIOLATED,
     Reply,
     ReportingCommand,
-    error_reply,
     html_option,
     json_option,
     junit_option,
@@ -26,23 +25,23 @@ from poolcheck.cli.common import (
     output_option,
     selection_options,
 )
+from poolcheck.cli.conform_command import conform
 from poolcheck.cli.inspect_commands import INSPECTING
 from poolcheck.cli.progress import progress_line
+from poolcheck.cli.replay_command import replay
 from poolcheck.cli.scenario_options import ScenarioCommand
-from poolcheck.errors import PoolcheckError
 from poolcheck.language.model import Model
 from poolcheck.report.claims import claims_json, format_claims
 from poolcheck.report.junit import cases_of, write_junit
-from poolcheck.report.page import check_page, claims_page, traces_page, write_page
-from poolcheck.report.result import JSON_FORMAT, format_result, result_json, trace_json
+from poolcheck.report.page import check_page, claims_page, write_page
+from poolcheck.report.result import format_result, result_json
 from poolcheck.results import Result
 from poolcheck.scenario import Scenario
-from poolcheck.trace.record import load_traces, save_traces
-from poolcheck.trace.replay import Diverged
+from poolcheck.trace.record import save_traces
 
 
 @click.group(
-    commands=[regress, sweep, mutate, *INSPECTING],
+    commands=[regress, sweep, mutate, conform, replay, *INSPECTING],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="poolcheck")
@@ -133,33 +132,3 @@ def claims(model: str | None, show: str | None, html: Path | None) -> Reply:
         status = INCONCLUSIVE
     text = format_claims(judgements, shlex.quote(model) if model else "")
     return Reply(status, text, claims_json(judgements))
-
-
-@poolcheck.command(cls=ReportingCommand)
-@click.argument("trace", type=click.Path(path_type=Path), is_eager=True)
-@click.option("--model", metavar="MODEL", help="Replay on this model instead of the trace's own.")
-@html_option
-@json_option
-def replay(trace: Path, model: str | None, html: Path | None) -> Reply:
-    """Run a trace that --save-trace saved, step by step, on the reference interpreter."""
-    saved = load_traces(trace)
-    try:
-        traces = [api.replay_one(each, model, trace.parent, nearest=bool(html)) for each in saved]
-    except PoolcheckError as error:
-        message = f"{trace}: it does not replay: {error}"
-        if isinstance(error, Diverged):
-            message += "\n  The model has changed since; run `poolcheck check` on it again."
-        shown = "\n\n".join(f"As it was saved:\n\n{each}" for each in saved)
-        return error_reply(message, shown, saved={it.property: trace_json(it) for it in saved})
-    if html:
-        write_page(traces_page(f"Replay of {trace.name}", traces), html)
-    verdicts = {it.property: "violated" if it.violation else "reached" for it in traces}
-    violated = any(each.violation for each in traces)
-    data = {
-        "format": JSON_FORMAT,
-        "verdict": "violated" if violated else "reached",
-        "properties": {
-            it.property: {"verdict": verdicts[it.property], **trace_json(it)} for it in traces
-        },
-    }
-    return Reply(VIOLATED if violated else HOLDS, "\n\n".join(map(str, traces)), data)

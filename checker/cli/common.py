@@ -82,6 +82,20 @@ selection_options = _together(
     ),
     click.option("--skip", metavar="NAME", multiple=True, help="Leave this property out."),
 )
+java_options = _together(
+    click.option(
+        "--java-home",
+        type=click.Path(path_type=Path),
+        metavar="FOLDER",
+        help="The JDK. Default: $JAVA_HOME, or that of javac on the PATH.",
+    ),
+    click.option(
+        "--source",
+        type=click.Path(path_type=Path),
+        metavar="FILE.java",
+        help="Your own executor class, in place of the JDK's.",
+    ),
+)
 limit_options = _together(
     click.option("--jobs", type=int, metavar="N", help="Cores to use. Default: all, up to 16."),
     click.option("--max-memory", metavar="SIZE", help="Such as 2G. Default: 80% of what is free."),

@@ -43,6 +43,8 @@ class StateGraph:
     target: Array
     mover: Array
     spurious: Array
+    idle: Array
+    """It is a thread's first step, and does nothing."""
     edge_hits: Array
     renamed: Array
     """For each thread of the source, its number in the target."""
@@ -72,6 +74,9 @@ def explore(executable: Executable, limits: Limits, *, symmetry: bool, fuse: int
     threads = [ref for kind in layout.program.threads for ref in layout.refs(kind)]
     places = np.zeros(256, np.uint8)
     places[[layout.number(ref) for ref in threads]] = range(len(threads))
+    begins_idly = np.array(
+        [layout.program.threads[it.kind].begins_idly and not fuse for it in threads]
+    )
     row_words = Edge.SIZE + (len(threads) + 7) // 8
     buffers = Buffer(8 * Node.SIZE * MAX_SLICE), Buffer(8 * row_words * (MAX_SLICE + MAX_MOVES))
     node_rows = np.asarray(buffers[0].words).reshape(-1, Node.SIZE)
@@ -95,6 +100,7 @@ def explore(executable: Executable, limits: Limits, *, symmetry: bool, fuse: int
                     np.array(job.deliver_and_locate(shard), np.int32),
                     found[:, Edge.THREAD].astype(np.uint8),
                     found[:, Edge.SPURIOUS] != 0,
+                    (found[:, Edge.BEGINS] != 0) & begins_idly[found[:, Edge.THREAD]],
                     found[:, Edge.HITS].copy(),
                     places[found.view(np.uint8)[:, 8 * Edge.SIZE :][:, : len(threads)]],
                 )

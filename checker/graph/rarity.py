@@ -20,24 +20,24 @@ def goals_of(graph: StateGraph, about: Property) -> tuple[Monitored, Array]:
         runs = having_hit(graph, about.name, trapped)
         return runs, runs.nodes(runs.flagged)
     runs = owing(graph, about)
-    component, closed = _closed_components(graph)
-    settled = ~among(graph.size, component[~runs.flagged])
+    component, closed = _closed_components(graph, np.ones_like(graph.spurious))
+    settled = ~among(graph.size, component[~runs.flagged | (graph.enabled == 0)])
     lasting = closed & settled[component]
     if about.form != "progress":
         lasting |= graph.enabled == 0
     return runs, runs.nodes(lasting)
 
 
-def _closed_components(graph: StateGraph) -> tuple[Array, Array]:
+def _closed_components(graph: StateGraph, edges: Array) -> tuple[Array, Array]:
     """Each state's component, and whether that is one which no run leaves and none ends in."""
-    source, target = graph.source[~graph.spurious], graph.target[~graph.spurious]
+    source, target = graph.source[edges], graph.target[edges]
     component = components(graph.size, source, target)
     leaks = among(graph.size, component[source[component[source] != component[target]]])
     return component, ~leaks[component] & (graph.enabled != 0)
 
 
 def _trapped(graph: StateGraph, name: str) -> Array:
-    component, closed = _closed_components(graph)
+    component, closed = _closed_components(graph, ~graph.spurious)
     layout, states = graph.job.executable.layout, np.flatnonzero(closed)
     failing = np.zeros(graph.size, bool)
     for state in states[np.unique(component[states], return_index=True)[1]].tolist():

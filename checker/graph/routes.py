@@ -24,14 +24,18 @@ class Route(NamedTuple):
 
 
 def shortest_route(runs: Monitored, goals: Array) -> Route:
-    graph, edge = runs.graph, runs.edge
-    graph.reserve(_BYTES_PER_EDGE * len(edge))
+    graph = runs.graph
     anyone = len(graph.threads)
     width = np.int64(anyone + 1)
-    mover = graph.renamed[edge, graph.mover[edge]]
-    goes_on = graph.enabled[graph.target[edge]] >> mover & 1 != 0
-    turn, free = runs.source * width + graph.mover[edge], runs.source * width + anyone
-    arrival = runs.target * width + np.where(goes_on, mover, anyone)
+    # A thread's idle first step is no switch: whoever had the turn keeps it.
+    idle = np.flatnonzero(graph.idle[runs.edge])
+    graph.reserve(_BYTES_PER_EDGE * (len(runs.edge) + len(idle) * int(width)))
+    taken = np.concatenate([np.arange(len(runs.edge)), np.repeat(idle, width)])
+    holder = np.concatenate([graph.mover[runs.edge], np.tile(np.arange(width), len(idle))])
+    edge, before, after = runs.edge[taken], runs.source[taken] * width, runs.target[taken] * width
+    mover = graph.renamed[edge, holder % anyone]
+    goes_on = (holder != anyone) & (graph.enabled[graph.target[edge]] >> mover & 1 != 0)
+    turn, free, arrival = before + holder, before + anyone, after + np.where(goes_on, mover, anyone)
     places = np.unique(np.concatenate([turn, free, arrival, [runs.start * width + anyone]]))
     turn, free, arrival = (np.searchsorted(places, it) for it in (turn, free, arrival))
     _, moves = np.unique(turn * len(places) + arrival, return_index=True)
@@ -39,7 +43,9 @@ def shortest_route(runs: Monitored, goals: Array) -> Route:
     # A step costs 2, of which 1 is paid on leaving a free place, so that no edge costs nothing.
     source = np.concatenate([turn[moves], free[turns], turn[turns]])
     target = np.concatenate([arrival[moves], turn[turns], free[turns]])
-    costs = np.concatenate([1.0 + goes_on[moves], np.repeat([1, _PREEMPTION - 1], len(turns))])
+    costs = np.concatenate(
+        [1.0 + (goes_on | (holder == anyone))[moves], np.repeat([1, _PREEMPTION - 1], len(turns))]
+    )
     _, distinct = np.unique(source * len(places) + target, return_index=True)
     distance, previous = csgraph.dijkstra(
         matrix(len(places), source[distinct], target[distinct], costs[distinct]),
@@ -49,10 +55,10 @@ def shortest_route(runs: Monitored, goals: Array) -> Route:
     ends = np.flatnonzero(goals[places // width])
     end = place = ends[np.argmin(distance[ends] // 2)]
     keys, walk = (source * len(places) + target)[distinct], []
-    while (before := int(previous[place])) >= 0:
-        taken = distinct[np.searchsorted(keys, before * len(places) + place)]
-        if taken < len(moves):
-            walk.append(int(edge[moves[taken]]))
-        place = before
+    while (earlier := int(previous[place])) >= 0:
+        link = distinct[np.searchsorted(keys, earlier * len(places) + place)]
+        if link < len(moves):
+            walk.append(int(edge[moves[link]]))
+        place = earlier
     state = int(places[end] // width % graph.size)
     return Route(int(distance[end]) // _PREEMPTION, walk[::-1], state)

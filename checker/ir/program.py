@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, TypeAlias
 
-from poolcheck.ir.ops import Block, Instruction, Load, Step, Store
+from poolcheck.ir.ops import Block, Choose, Exit, Hit, Instruction, Load, New, Step, Store
 from poolcheck.ir.types import Field, Kind, Ref, Type
 
 SELF = 0
@@ -71,6 +71,15 @@ class Routine:
     @cached_property
     def steps(self) -> list[Step]:
         return [block.end for block in self.blocks if isinstance(block.end, Step)]
+
+    @cached_property
+    def begins_idly(self) -> bool:
+        """Whether a thread's first step only brings it to its second."""
+        blocks = blocks_of(self.steps[0])
+        acts = any(
+            isinstance(op, (Store, New, Choose, Hit)) for it in blocks for op in it.instructions
+        )
+        return not acts and not any(isinstance(block.end, Exit) for block in blocks)
 
 
 def blocks_of(step: Step) -> list[Block]:

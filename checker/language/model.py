@@ -6,9 +6,12 @@ import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from inspect import getattr_static
+from types import FunctionType
 from typing import Any, ClassVar, TypeVar, cast
 
 from poolcheck.language.core import mark
+from poolcheck.language.java import JavaClass, JavaDriver
 from poolcheck.language.properties import declared
 
 T = TypeVar("T")
@@ -78,6 +81,11 @@ class Model:
     expected: ClassVar[Sequence[Expectation]] = ()
     """Its scenarios and their verdicts. A variant's differ, so they are not inherited."""
 
+    java: ClassVar[JavaClass] = JavaClass()
+    """The class that it describes, for `conform` and `replay --jvm`."""
+
+    java_driver: ClassVar[JavaDriver | None] = None
+
     abstract: ClassVar[bool] = True
 
     assumed_fairness: Fairness = option(
@@ -97,6 +105,12 @@ class Model:
             ):
                 if name != "expected":
                     raise TypeError(f"`{name}` holds expectations, so it must be called `expected`")
+        for name, value in vars(cls).items():
+            named = name == "assumed_fairness"
+            if isinstance(value, Fairness) != named or (name == "fairness" and value == "none"):
+                raise TypeError("set a model's fairness as in `assumed_fairness = Fairness.STRONG`")
+        if not isinstance(getattr_static(cls, "has_work_left"), FunctionType):
+            raise TypeError("`has_work_left` has to be a plain method")
         if isinstance(cls.waived, str):
             cls.waived = (cls.waived,)
         setattr(cls, NAMESPACE, getattr(sys.modules.get(cls.__module__), "__dict__", {}))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from types import FunctionType
 from typing import Any, Literal, Never, TypeAlias, TypeVar, overload
 
-from poolcheck.language.core import only_in_threads, started_in_setup
+from poolcheck.language.core import mark, only_in_threads, started_in_setup
 
 Method: TypeAlias = Callable[..., Any]
 Form: TypeAlias = Literal["always", "at_end", "sometimes", "eventually", "leads_to", "progress"]
@@ -119,7 +119,7 @@ def leads_to(
     """In every fair run, each state in which `when` is true is followed by one in which this is."""
     if misplaced or not isinstance(when, FunctionType) or when.__name__ == "<lambda>":
         raise TypeError("name the condition's method or function, as in @leads_to(when=is_queued)")
-    return _Declarer("leads_to", when)(default=default)
+    return _Declarer("leads_to", mark(when, "trigger"))(default=default)
 
 
 def in_flight(method: Method, /) -> int:

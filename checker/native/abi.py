@@ -190,6 +190,7 @@ class Edge:
     SOURCE: int
     THREAD: int
     SPURIOUS: int
+    BEGINS: int
     HITS: int
     SIZE: int
 

@@ -21,7 +21,11 @@ def format_result(result: Result, *, witnesses: bool = False) -> str:
         listed = [f"  {outcome}" for outcome in result.outcomes]
         parts.append("\n".join([f"{plural(len(listed), 'outcome')}:", *listed]))
     if result.never_ran and result.verdict is Verdict.HOLDS:
-        parts.append(_never_ran(result.never_ran))
+        parts.append(
+            format_never_ran(
+                result.never_ran, "Never ran in this scenario, and so was not checked:"
+            )
+        )
     if rarities := _rarities(result):
         parts.append(rarities)
     width = max(map(len, result.properties))
@@ -57,8 +61,8 @@ def _summary(result: Result) -> str:
     return f"{headline}\n{paragraph(f'{extent}: {effort}.')}"
 
 
-def _never_ran(unused: list[UnusedCode]) -> str:
-    lines = ["Never ran in this scenario, and so was not checked:"]
+def format_never_ran(unused: list[UnusedCode], heading: str) -> str:
+    lines = [heading]
     for file, group in groupby(unused, key=lambda each: each.file):
         listed = [
             each.function if each.whole else f"{each.function}:{','.join(map(str, each.lines))}"

@@ -82,11 +82,19 @@ class LassoReplay(Replay):
                 {it for it in threads if self.machine.can_move(self.state, it)}
             )
             self._loop.moved.update(it for it in threads if self.names.of(it) == turn[0])
+        before = self._last, self._preemptions, self._preempted
+        idle = any(self._is_idle(it) for it in self.state.threads if self.names.of(it) == turn[0])
         super()._take(turn, None)
+        if idle:  # It is not shown, so it is no switch.
+            self._last, self._preemptions, self._preempted = before
         self._turns += 1
         self._settle()
         if self._loop and not self._owed:
             raise Diverged(f"after step {len(self._run)}, its loop satisfies {self._about.name}")
+
+    def _is_idle(self, thread: Ref) -> bool:
+        routine = self.program.threads[thread.kind]
+        return routine.begins_idly and self.state.threads[thread].step is routine.steps[0]
 
     def _settle(self) -> None:
         awaited, trigger = self._is_marked(self._about.name), self._about.trigger

@@ -14,6 +14,7 @@ from poolcheck.native.kernel.canonical import new_number
 from poolcheck.native.kernel.expansion import post
 from poolcheck.native.kernel.machine import (
     Words,
+    bits_at,
     call,
     compiled,
     inlined,
@@ -74,6 +75,9 @@ def _write_edge(frame: Words, source: int, thread: int, spurious: int) -> None:
     edge, numbers = words(address), octets(address + 8 * Edge.SIZE)
     edge[Edge.SOURCE], edge[Edge.THREAD] = source, thread
     edge[Edge.SPURIOUS], edge[Edge.HITS] = spurious, frame[Frame.HITS]
+    own = row(frame[Frame.THREADS], thread, Thread.SIZE)
+    counter = bits_at(words(frame[Frame.CURRENT]), own[Thread.OFFSET], own[Thread.MASK])
+    edge[Edge.BEGINS] = counter == 1
     for index in range(frame[Frame.THREAD_COUNT]):
         before = row(frame[Frame.THREADS], index, Thread.SIZE)[Thread.NUMBER]
         numbers[index] = new_number(frame, before) if frame[Frame.BUNDLE_COUNT] else before

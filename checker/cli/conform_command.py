@@ -1,0 +1,79 @@
+"""The command that compares a model with its Java class."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from poolcheck.api import checked_jobs, checked_timeout
+from poolcheck.cli.common import (
+    HOLDS,
+    INCONCLUSIVE,
+    VIOLATED,
+    Reply,
+    java_options,
+    json_option,
+    limit_options,
+)
+from poolcheck.cli.progress import progress_line
+from poolcheck.cli.scenario_options import ScenarioCommand
+from poolcheck.language.model import Model
+from poolcheck.scenario import Scenario
+
+_RUNS_OF_ONE, _RUNS_OF_SEVERAL = 300, 2000
+
+
+@click.command(cls=ScenarioCommand)
+@click.argument("model")
+@java_options
+@click.option(
+    "--random",
+    type=click.IntRange(0),
+    metavar="RUNS",
+    help=f"Random schedules in all. Default: {_RUNS_OF_ONE}, or {_RUNS_OF_SEVERAL} for several scenarios.",
+)
+@click.option("--seed", type=int, default=0, metavar="N", help="The seed of the random schedules.")
+@limit_options
+@json_option
+def conform(
+    model: tuple[type[Model], str],
+    options: dict[str, Any],
+    java_home: Path | None,
+    source: Path | None,
+    random: int | None,
+    seed: int,
+    jobs: int | None,
+    max_memory: str | None,
+    timeout: float | None,
+) -> Reply:
+    """Run a model's schedules on the real Java class, and compare the two at every step.
+
+    It uses the scenario that the options give or, with none, those that the model declares.
+    """
+    from poolcheck.jvm import conformance
+    from poolcheck.jvm.toolchain import Jdk
+    from poolcheck.report.jvm import conformance_json, format_conformance
+    from poolcheck.search.limits import Limits, parse_size
+
+    jdk = Jdk(java_home)
+    scenarios = [
+        Scenario.of(*model, it)
+        for it in ([options] if options else model[0].java.scenarios or [{}])
+    ]
+    runs = _RUNS_OF_SEVERAL if len(scenarios) > 1 else _RUNS_OF_ONE
+    limits = Limits(parse_size(max_memory) if max_memory else None, checked_timeout(timeout))
+    with (
+        conformance.session_for(*model, jdk, source) as session,
+        progress_line("schedules", "scenarios to go") as progress,
+    ):
+        found = conformance.conform(
+            scenarios,
+            session,
+            runs=runs if random is None else random,
+            seed=seed,
+            limits=limits,
+            jobs=checked_jobs(jobs),
+            progress=progress,
+        )
+    status = VIOLATED if found.difference else HOLDS if found.is_complete else INCONCLUSIVE
+    return Reply(status, format_conformance(found), conformance_json(found))

@@ -1,0 +1,109 @@
+package poolcheck;
+
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Deque;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BooleanSupplier;
+import java.util.function.Function;
+
+/** One run: its threads and objects, and what the model says of the current step. */
+public final class Stage {
+    static final Map<Thread, Actor> ACTORS = new ConcurrentHashMap<>();
+
+    record Origin(String field, Object holder) {}
+
+    final Driver driver;
+    final List<Actor> started = new ArrayList<>();
+    /** The field from which each object was first read. */
+    final Map<Object, Origin> origins = new IdentityHashMap<>();
+    /** The model's names for the members of sets. */
+    final Map<Object, String> members = new IdentityHashMap<>();
+    final Waiting waiting = new Waiting();
+    final List<String> log = new ArrayList<>();
+    Object subject;
+    volatile boolean isOver;
+
+    // About the current step.
+    Set<String> cues = Set.of();
+    Deque<String> picks = new ArrayDeque<>(), newThreads = new ArrayDeque<>(), newMembers = new ArrayDeque<>();
+
+    private final Map<Object, Integer> numbers = new IdentityHashMap<>();
+    private final Map<Object, String> names = new IdentityHashMap<>();
+
+    Stage(Driver driver) {
+        this.driver = driver;
+    }
+
+    /** Ties an object to the model's object of this name. */
+    public <T> T name(T object, String name) {
+        names.put(object, name);
+        return object;
+    }
+
+    /** Adds one of the scenario's threads. It starts once the stage is set. */
+    public void spawn(String name, Runnable body) {
+        Actor actor = actor(name(new Thread(body, name), name));
+        actor.name = name;
+        started.add(actor);
+    }
+
+    /** Whether the model raises the exception of this name, or makes this remark, in this step. */
+    public boolean cued(String cue) {
+        return cues.contains(cue);
+    }
+
+    /** A step of the driver's own. With a condition, it is an interruptible wait. */
+    public void step(Object holder, String verb, BooleanSupplier until, Runnable body) throws InterruptedException {
+        Operation operation = new Operation(-1, "", holder, verb);
+        try {
+            ACTORS.get(Thread.currentThread()).step(until == null ? operation : operation.waitingFor(until), () -> {
+                body.run();
+                return Operation.NOTHING;
+            });
+        } catch (RuntimeException | Error | InterruptedException thrown) {
+            throw thrown;
+        } catch (Throwable impossible) {
+            throw new AssertionError(impossible);
+        }
+    }
+
+    Actor actor(Thread thread) {
+        return ACTORS.computeIfAbsent(thread, it -> new Actor(this, it));
+    }
+
+    /** The one that the model picked, or else the first. */
+    <T> T pick(Collection<T> options, Function<T, String> name) {
+        String wanted = picks.poll();
+        T first = options.iterator().next();
+        return options.stream().filter(it -> wanted != null && wanted.equals(name.apply(it))).findAny().orElse(first);
+    }
+
+    void performed(Operation operation, Object result, Throwable thrown) {
+        String outcome = thrown == null ? token(result) : "!" + thrown.getClass().getSimpleName();
+        log.add("did\t" + describe(operation, outcome));
+        driver.performed(operation.verb(), result);
+    }
+
+    String describe(Operation operation, String result) {
+        List<String> columns = new ArrayList<>(List.of(
+                "" + operation.site(), operation.object(), token(operation.holder()), operation.verb(), result));
+        for (Object each : operation.arguments()) columns.add(token(each));
+        return String.join("\t", columns);
+    }
+
+    private String token(Object value) {
+        if (value == Operation.NOTHING) return "";
+        if (value == null || value instanceof Boolean || value instanceof Integer || value instanceof Long
+                || value instanceof Short || value instanceof Byte) return String.valueOf(value);
+        if (value instanceof Enum<?> member) return "=" + member.name();
+        numbers.putIfAbsent(value, numbers.size());
+        String type = value instanceof Thread ? "Thread" : value.getClass().getName();
+        return "#" + numbers.get(value) + ":" + type.replaceAll(".*[.$]", "") + ":" + names.getOrDefault(value, "");
+    }
+}

@@ -1,0 +1,96 @@
+"""The class under test: compiled or taken from the JDK, instrumented, and ready to load."""
+
+import re
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+from poolcheck.errors import UsageError
+from poolcheck.jvm.classfile import ClassFile
+from poolcheck.jvm.instrument import Site, instrument
+from poolcheck.jvm.toolchain import Jdk
+
+_PLAIN_PARENTS = ("java/lang/Object", "java/util/concurrent/AbstractExecutorService")
+
+
+class Subject:
+    def __init__(self, jdk: Jdk, name: str, source: Path | None, scratch: Path) -> None:
+        self.jdk, self._source = jdk, source
+        self.base, self.others = scratch / "base", scratch / "others"
+        """The classes that replace the JDK's own, and the rest."""
+        self.classes: dict[str, ClassFile] = {}
+        self.name = self._compile(source, scratch) if source else name.replace(".", "/")
+        ancestor = self.name
+        while ancestor not in _PLAIN_PARENTS:
+            if ancestor not in self.classes:
+                self._take_from_jdk(ancestor, scratch)
+            ancestor = self.classes[ancestor].parent
+        self.sites = instrument(self.classes)
+        if not self.sites:
+            repair = "Name the class that holds the pool's state."
+            raise UsageError(f"{self.title} touches no field, lock or queue\n  {repair}")
+        for folder in (self.base, self.others):
+            folder.mkdir()
+        for key, each in self.classes.items():
+            path = (self.base if key.startswith("java/") else self.others) / f"{key}.class"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(each.to_bytes())
+
+    @property
+    def title(self) -> str:
+        origin = f" from {self._source}" if self._source else ""
+        return f"{self.name.replace('/', '.')}{origin} on JDK {self.jdk.version}"
+
+    def field_names(self) -> set[str]:
+        return {field.name for each in self.classes.values() for field in each.fields}
+
+    def source_line(self, site: Site) -> str:
+        """Empty if the source is not at hand."""
+        with suppress(OSError, KeyError, IndexError, zipfile.BadZipFile):
+            if self._source and site.file == f"{self.name.rpartition('/')[2]}.java":
+                text = self._source.read_bytes()
+            elif self._source and not site.within.startswith("java/"):
+                text = self._source.with_name(site.file).read_bytes()
+            else:
+                with zipfile.ZipFile(self.jdk.home / "lib" / "src.zip") as sources:
+                    text = sources.read(f"java.base/{site.within.rpartition('/')[0]}/{site.file}")
+            return text.splitlines()[site.line - 1].decode("utf-8-sig", "replace").strip()
+        return ""
+
+    def _take_from_jdk(self, name: str, scratch: Path) -> None:
+        for path in self.jdk.extract(name, scratch / "jdk"):
+            found = ClassFile(path.read_bytes())
+            if found.parent != "java/util/AbstractQueue":  # A queue's insides are one operation.
+                self.classes.setdefault(found.name, found)
+        if name not in self.classes:
+            repair = "Give its source with --source FILE.java."
+            raise UsageError(f"the JDK has no class {name.replace('/', '.')}\n  {repair}")
+
+    def _compile(self, source: Path, scratch: Path) -> str:
+        try:
+            text = source.read_text("utf-8-sig")
+        except (OSError, UnicodeError) as error:
+            raise UsageError(f"{source}: cannot read it: {error}\n  Give Java in UTF-8.") from None
+        code = re.sub(r"//.*|/\*(?s:.*?)\*/", " ", text)
+        declared = re.match(r"\s*package\s+([\w.]+)", code)
+        package = declared[1].split(".") if declared else []
+        public = re.search(r"\b(?:public\s+(?:final\s+)?)class\s+(\w+)", re.split(r"\{", code)[0])
+        name = "/".join([*package, public[1] if public else source.stem])
+        # A copy has no byte order mark, and the name and place that javac wants.
+        copy = scratch / "source" / f"{name}.java"
+        copy.parent.mkdir(parents=True)
+        copy.write_text(text, "utf-8")
+        folders = source.resolve().parents
+        neighbours = folders[min(len(package), len(folders) - 1)]
+        # A class of the JDK's own packages takes the place of the JDK's class of that name.
+        where = ["-sourcepath", str(neighbours)]
+        if package[:1] == ["java"]:
+            where = [f"--patch-module=java.base={scratch / 'source'}"]
+        self.jdk.compile(*where, copy, into=scratch / "compiled", doing=f"compiling {source}")
+        for path in sorted((scratch / "compiled").rglob("*.class")):
+            found = ClassFile(path.read_bytes())
+            self.classes[found.name] = found
+        if name not in self.classes:
+            repair = "Make the pool the file's public class."
+            raise UsageError(f"{source}: it defines no class {source.stem}\n  {repair}")
+        return name

@@ -1,0 +1,241 @@
+import java.lang.reflect.Constructor;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Method;
+import java.lang.reflect.Proxy;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.Deque;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.Future;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.SynchronousQueue;
+import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.TimeUnit;
+import poolcheck.Driver;
+import poolcheck.Stage;
+
+/** The scenario of `pool.py` and `task.py`, for a Java executor. */
+public final class PoolDriver implements Driver {
+    /** A fault that the scenario injects. */
+    private static final class Fault extends RuntimeException {}
+
+    private final class Task implements Runnable {
+        final int number;
+        int runs, rejections, drains, removals, discards;
+        Future<?> future;
+
+        Task(int number) {
+            this.number = number;
+        }
+
+        public void run() {
+            handled.remove();
+            if (number == 1 && is("close", "from-task")) call("shutdown");
+            Task last = tasks.get(tasks.size() - 1);
+            boolean awaits = this != last && last.number - number <= number("waiters");
+            try {
+                stage.step(this, "work", null, () -> {
+                    runs++;
+                    if (stage.cued("TaskFailed")) throw new Fault();
+                });
+                if (awaits || number == number("sleeper")) stage.step(null, "waitUntil", () -> awaits && last.runs > 0, () -> {});
+            } catch (InterruptedException stopped) {
+                // That is what a sleeper waits for.
+            }
+        }
+
+        public boolean equals(Object other) {
+            return other == this || is("equal-tasks", "True") && other instanceof Task it && it.number + number == 3;
+        }
+
+        public int hashCode() {
+            return 0;
+        }
+
+        String fate() {
+            boolean cancelled = future != null && future.isCancelled();
+            int[] counts = {runs, rejections + (cancelled ? 1 : 0), drains, removals, discards};
+            String[] names = {"run", "rejected", "drained", "removed", "discarded"};
+            List<String> fates = new ArrayList<>();
+            for (int place = 0; place < counts.length; place++) if (counts[place] > 0) fates.add(names[place]);
+            return fates.isEmpty() ? "pending" : String.join("+", fates);
+        }
+    }
+
+    private final List<Task> tasks = new ArrayList<>();
+    /** The task that this thread's handler has been given, and has not yet run or made room for. */
+    private final ThreadLocal<Object> handled = new ThreadLocal<>();
+    private Map<String, String> options;
+    private Stage stage;
+    private Object pool;
+
+    public Object setUp(Class<?> subject, Map<String, String> options, Stage stage) throws Exception {
+        this.options = options;
+        this.stage = stage;
+        int each = number("tasks");
+        for (int number = 1; number <= number("submitters") * each; number++) {
+            tasks.add(stage.name(new Task(number), "task-" + number));
+        }
+        pool = construct(subject);
+        if (pool instanceof ScheduledExecutorService) call("setMaximumPoolSize", number("max"));
+        if (is("core-timeout", "True")) call("allowCoreThreadTimeOut", true);
+        for (int number = 1; number <= number("submitters"); number++) {
+            List<Task> share = tasks.subList((number - 1) * each, number * each);
+            stage.spawn("submitter-" + number, () -> submitEach(share));
+        }
+        if (is("close", "shutdown") || is("close", "both")) stage.spawn("closer", () -> call("shutdown"));
+        if (is("close", "shutdown-now")) stage.spawn("closer", this::shutdownNow);
+        if (is("close", "both")) stage.spawn("stopper", this::shutdownNow);
+        if (number("remove") > 0) stage.spawn("remover", () -> withdraw(tasks.get(number("remove") - 1)));
+        return pool;
+    }
+
+    public String outcome(boolean quiet) {
+        String fates = String.join(",", tasks.stream().map(Task::fate).toList());
+        if (!quiet || find("isTerminated", 0) == null) return fates;
+        return fates + ((boolean) call("isTerminated") ? "|terminated" : "|not terminated");
+    }
+
+    public void performed(String verb, Object result) {
+        if (verb.equals("poll") && handled.get() != null) {
+            handled.remove();
+            if (result != null) taskOf(result).discards++;
+        }
+    }
+
+    public void beforeStart() {
+        if (stage.cued("StartFailed")) throw new Fault();
+    }
+
+    public boolean expects(Throwable thrown) {
+        return thrown instanceof Fault;
+    }
+
+    private void submitEach(List<Task> share) {
+        for (Task task : share) {
+            try {
+                if (pool instanceof ScheduledExecutorService scheduler) {
+                    task.future = scheduler.schedule(task, 0, TimeUnit.SECONDS);
+                } else {
+                    call("execute", task);
+                }
+            } catch (RejectedExecutionException rejected) {
+                task.rejections++;
+            } catch (Fault injected) {
+                // The next task is submitted all the same.
+            }
+        }
+        if (pool instanceof ScheduledExecutorService && is("close", "shutdown")) share.forEach(this::awaitResult);
+    }
+
+    private void awaitResult(Task task) {
+        try {
+            stage.step(task, "get", () -> task.future == null || task.future.isDone(), () -> {});
+        } catch (InterruptedException impossible) {
+            throw new AssertionError(impossible);
+        }
+    }
+
+    private void shutdownNow() {
+        if (call("shutdownNow") instanceof Collection<?> drained) drained.forEach(it -> taskOf(it).drains++);
+    }
+
+    private void withdraw(Task task) {
+        if ((boolean) call("remove", task)) task.removals++;
+    }
+
+    /** Null for a future whose `schedule` has not yet returned. */
+    private Task taskOf(Object queued) {
+        return tasks.stream().filter(it -> it == queued || it.future == queued).findAny().orElse(null);
+    }
+
+    /** With the constructor that takes the most of what a scenario has. */
+    private Object construct(Class<?> subject) throws ReflectiveOperationException {
+        Constructor<?> constructor = Arrays.stream(subject.getDeclaredConstructors())
+                .filter(it -> Arrays.stream(it.getParameterTypes()).allMatch(PoolDriver::canGive))
+                .max(Comparator.comparing(Constructor::getParameterCount))
+                .orElseThrow(() -> new IllegalArgumentException("no constructor takes only sizes, a keep-alive time, "
+                        + "a BlockingQueue, a ThreadFactory and a rejection handler"));
+        Deque<String> sizes = new ArrayDeque<>(List.of(options.get("sizes").split(" ")));
+        List<Object> arguments = new ArrayList<>();
+        for (Class<?> type : constructor.getParameterTypes()) {
+            if (type == int.class && sizes.isEmpty()) throw new IllegalArgumentException("`sizes` names too few options");
+            arguments.add(type == int.class ? (Object) number(sizes.poll()) : argument(type, subject));
+        }
+        constructor.setAccessible(true);
+        return constructor.newInstance(arguments.toArray());
+    }
+
+    private static boolean canGive(Class<?> type) {
+        return List.of(int.class, long.class, TimeUnit.class, BlockingQueue.class, ThreadFactory.class).contains(type)
+                || type.isInterface() && type.getSimpleName().equals("RejectedExecutionHandler");
+    }
+
+    private Object argument(Class<?> type, Class<?> subject) throws ReflectiveOperationException {
+        if (type == long.class) return 1L;
+        if (type == TimeUnit.class) return TimeUnit.HOURS;
+        if (type == BlockingQueue.class) return is("queue", "0") ? new SynchronousQueue<>() : new LinkedBlockingQueue<>(number("queue"));
+        if (type == ThreadFactory.class) {
+            return (ThreadFactory) body -> stage.cued("the thread factory returns nothing") ? null : new Thread(body);
+        }
+        return handler(type, subject);
+    }
+
+    /** The class's own policy, apart from abort, whose message would lock the pool to describe it. */
+    private Object handler(Class<?> type, Class<?> subject) throws ReflectiveOperationException {
+        String name = options.get("policy").replace("-", "") + "policy";
+        Class<?> own = Arrays.stream(subject.getClasses()).filter(it -> it.getSimpleName().equalsIgnoreCase(name)).findAny().orElse(null);
+        if (own == null && !is("policy", "abort")) throw new IllegalArgumentException("it has no " + options.get("policy") + " policy");
+        Object policy = is("policy", "abort") ? null : own.getConstructor().newInstance();
+        return Proxy.newProxyInstance(ClassLoader.getSystemClassLoader(), new Class<?>[] {type}, (proxy, method, arguments) -> {
+            if (policy == null) throw new RejectedExecutionException();
+            handled.set(arguments[0]);
+            try {
+                invoke(method, policy, arguments);
+                if (handled.get() != null) ((Task) arguments[0]).rejections++;
+            } finally {
+                handled.remove();
+            }
+            return null;
+        });
+    }
+
+    private Object call(String name, Object... arguments) {
+        Method method = find(name, arguments.length);
+        if (method == null) throw new UnsupportedOperationException("the scenario needs a public method " + name);
+        return invoke(method, pool, arguments);
+    }
+
+    private Method find(String name, int parameters) {
+        return Arrays.stream(pool.getClass().getMethods())
+                .filter(it -> it.getName().equals(name) && it.getParameterCount() == parameters).findAny().orElse(null);
+    }
+
+    private static Object invoke(Method method, Object receiver, Object[] arguments) {
+        try {
+            method.trySetAccessible();
+            return method.invoke(receiver, arguments);
+        } catch (InvocationTargetException wrapped) {
+            if (wrapped.getCause() instanceof Error error) throw error;
+            throw wrapped.getCause() instanceof RuntimeException unchecked ? unchecked : new RuntimeException(wrapped.getCause());
+        } catch (IllegalAccessException hidden) {
+            throw new IllegalStateException(hidden);
+        }
+    }
+
+    private boolean is(String option, String value) {
+        return value.equals(options.get(option));
+    }
+
+    private int number(String option) {
+        String value = options.get(option);
+        return value.equals("unbounded") ? Integer.MAX_VALUE : value.equals("None") ? 0 : Integer.parseInt(value);
+    }
+}
