@@ -28,7 +28,7 @@ public final class PoolDriver implements Driver {
 
     private final class Task implements Runnable {
         final int number;
-        int runs, rejections, drains, removals, discards;
+        int runs, rejections, removals, discards;
         Future<?> future;
 
         Task(int number) {
@@ -61,6 +61,7 @@ public final class PoolDriver implements Driver {
 
         String fate() {
             boolean cancelled = future != null && future.isCancelled();
+            int drains = (int) drained.stream().filter(it -> it == this || it == future).count();
             int[] counts = {runs, rejections + (cancelled ? 1 : 0), drains, removals, discards};
             String[] names = {"run", "rejected", "drained", "removed", "discarded"};
             List<String> fates = new ArrayList<>();
@@ -70,6 +71,7 @@ public final class PoolDriver implements Driver {
     }
 
     private final List<Task> tasks = new ArrayList<>();
+    private final List<Object> drained = new ArrayList<>();
     /** The task that this thread's handler has been given, and has not yet run or made room for. */
     private final ThreadLocal<Object> handled = new ThreadLocal<>();
     private Map<String, String> options;
@@ -106,7 +108,7 @@ public final class PoolDriver implements Driver {
     public void performed(String verb, Object result) {
         if (verb.equals("poll") && handled.get() != null) {
             handled.remove();
-            if (result != null) taskOf(result).discards++;
+            if (result != null) ((Task) result).discards++;
         }
     }
 
@@ -144,16 +146,11 @@ public final class PoolDriver implements Driver {
     }
 
     private void shutdownNow() {
-        if (call("shutdownNow") instanceof Collection<?> drained) drained.forEach(it -> taskOf(it).drains++);
+        if (call("shutdownNow") instanceof Collection<?> tasks) drained.addAll(tasks);
     }
 
     private void withdraw(Task task) {
         if ((boolean) call("remove", task)) task.removals++;
-    }
-
-    /** Null for a future whose `schedule` has not yet returned. */
-    private Task taskOf(Object queued) {
-        return tasks.stream().filter(it -> it == queued || it.future == queued).findAny().orElse(null);
     }
 
     /** With the constructor that takes the most of what a scenario has. */

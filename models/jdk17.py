@@ -84,7 +84,7 @@ class Jdk17(ElasticPool):
             "completedTaskCount",
             "largestPoolSize",
             "workers.size",
-            "thread.getState",
+            "Thread.getState",
         ],
         scenarios=EXECUTOR_SCENARIOS,
     )

@@ -30,7 +30,7 @@ _RUNS_OF_ONE, _RUNS_OF_SEVERAL = 300, 2000
     "--random",
     type=click.IntRange(0),
     metavar="RUNS",
-    help=f"Random schedules in all. Default: {_RUNS_OF_ONE}, or {_RUNS_OF_SEVERAL} for several scenarios.",
+    help=f"Random schedules. Default: {_RUNS_OF_ONE}, or {_RUNS_OF_SEVERAL} for all scenarios.",
 )
 @click.option("--seed", type=int, default=0, metavar="N", help="The seed of the random schedules.")
 @limit_options

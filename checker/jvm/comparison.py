@@ -59,7 +59,7 @@ class Comparison:
                 f" = {result or arguments}" if result or arguments else ""
             )
         verb, _, timed = deed.verb.partition(" ")
-        subject = deed.subject if deed.subject not in ("", "this", "thread") else holder
+        subject = deed.subject if deed.subject not in ("", "this", "Thread") else holder
         call = f"{subject}.{verb}({', '.join(filter(None, (arguments, timed)))})"
         return call + (
             f" throws {result[1:]}" if result[:1] == "!" else f" -> {result}" if result else ""
@@ -77,7 +77,7 @@ class Comparison:
         [operation], vocabulary = action.operations, self._vocabulary
         subject = vocabulary.java_object(operation)
         if deed.verb not in vocabulary.java_verbs(operation) or (
-            deed.subject not in (subject, "thread", "") or (deed.subject == "thread" and subject)
+            deed.subject not in (subject, "Thread", "") or (deed.subject == "Thread" and subject)
         ):
             return "they do different things"
         if operation.holder and not self._is_named(deed.holder, operation.holder):

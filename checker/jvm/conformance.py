@@ -60,7 +60,7 @@ class Pairing:
         log, comparison = self._session.force(run, self._options), Comparison(run)
         outcome = None if run.movable else self._compiled.describe(run.state, self._driver.outcome)
         mismatch = comparison.first_mismatch(log, outcome)
-        return log, mismatch and self._explain(run, log, comparison, mismatch)
+        return log, self._explain(run, log, comparison, mismatch) if mismatch else None
 
     def agreed(self, run: Run, log: Log, count: int) -> list[Agreed]:
         comparison = Comparison(run)
@@ -83,6 +83,8 @@ class Pairing:
                 thread
             )
         java = self._java_place(deed, comparison)
+        if deed and not later and thread not in map(run.names.of, run.state.threads):
+            mismatch.what = "the class does an operation that the model lacks"
         sides = (model, java) if thread else (None, None)
         before = self.agreed(run, log, count)
         return Difference(self._compiled.scenario.label, thread, mismatch.what, before, *sides)
@@ -102,7 +104,12 @@ def _standing(run: Run, thread: str) -> Place:
     for ref, (step, _) in run.state.threads.items():
         if run.names.of(ref) == thread:
             return Place(step.operation, *step.position)
-    return Place("nothing")
+    last = [it for it in run.actions if it.thread == thread][-1:]
+    return (
+        Place("nothing more: the thread ends after this line", *last[0].position)
+        if last
+        else Place("nothing")
+    )
 
 
 def conform(

@@ -23,7 +23,8 @@ _JAVA_VERBS = {
     "notify_all": "signalAll notifyAll",
     "set": "set countDown",
     "swap": "getAndSet",
-    "add": "add addAndGet incrementAndGet decrementAndGet getAndAdd getAndIncrement getAndDecrement",
+    "add": "add addAndGet incrementAndGet decrementAndGet "
+    "getAndAdd getAndIncrement getAndDecrement",
     "offer": "offer add",
     "put": "put add",
     "snapshot": "toArray",

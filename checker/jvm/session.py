@@ -82,7 +82,7 @@ class Session:
             with suppress(BrokenPipeError):
                 self._jvm.stdin.write(script)
                 self._jvm.stdin.flush()
-            reply = []
+            reply: list[list[str]] = []
             for line in self._jvm.stdout:
                 if line == "end\n":
                     return reply

@@ -48,7 +48,9 @@ def _difference(found: Difference) -> str:
 
 
 def _difference_json(found: Difference | None) -> dict[str, Any] | None:
-    return found and {
+    if found is None:
+        return None
+    return {
         "scenario": found.scenario,
         "thread": found.thread,
         "what": found.what,

@@ -50,7 +50,7 @@ class StaleRead:
 
 
 def stale_reads(run: list[Effects]) -> list[StaleRead]:
-    """A read is stale if another thread overwrites it, and the reader acts on it before or after."""
+    """A read is stale if another thread overwrites it, and the reader acts on it regardless."""
     found = []
     for place, read in enumerate(run):
         if not read.writes:

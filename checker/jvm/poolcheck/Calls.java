@@ -58,7 +58,10 @@ final class Calls {
             if (me.step(operation, () -> latch.getCount() == 0 ? true : Operation.NOTHING) != Operation.NOTHING) return true;
             return me.step(operation.waitingFor(() -> latch.getCount() == 0), real);
         }
-        return me.step(withCondition(operation, name, receiver, given), real);
+        return me.step(withCondition(operation, name, receiver, given), () -> {
+            me.stage.noteMember(receiver, name, arguments);
+            return real.run();
+        });
     }
 
     private static Operation withCondition(Operation operation, String name, Object receiver, Object[] given) {

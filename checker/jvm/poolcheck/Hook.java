@@ -87,9 +87,7 @@ public final class Hook {
         if (site.name.equals("start") && receiver instanceof Thread thread) {
             return Calls.start(me, operation, thread, body(site, receiver, arguments));
         }
-        if (receiver instanceof Set && site.name.equals("add") && !me.stage.newMembers.isEmpty()) {
-            me.stage.members.put(arguments[0], me.stage.newMembers.poll());
-        }
+        if (me.busy) me.stage.noteMember(receiver, site.name, arguments);
         if (me.busy || IGNORED.contains(operation.object()) || IGNORED.contains(operation.object() + "." + site.name)) {
             return implementer == Object.class ? null : site.perform(receiver, arguments);
         }
@@ -112,7 +110,7 @@ public final class Hook {
 
     private static Operation describe(Actor me, Site site, Object receiver, String verb, Object... arguments) {
         Stage.Origin origin = receiver == me.stage.subject ? null : me.stage.origins.get(receiver);
-        if (receiver instanceof Thread) origin = new Stage.Origin("thread", receiver);
+        if (receiver instanceof Thread) origin = new Stage.Origin("Thread", receiver);
         if (origin == null) origin = new Stage.Origin(receiver instanceof java.util.concurrent.Future ? "future" : "this", receiver);
         return new Operation(site.number, origin.field(), origin.holder(), verb, arguments);
     }

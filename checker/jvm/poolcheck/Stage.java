@@ -77,6 +77,12 @@ public final class Stage {
         return ACTORS.computeIfAbsent(thread, it -> new Actor(this, it));
     }
 
+    void noteMember(Object receiver, String method, Object[] arguments) {
+        if (receiver instanceof Set && method.equals("add") && !newMembers.isEmpty()) {
+            members.put(arguments[0], newMembers.poll());
+        }
+    }
+
     /** The one that the model picked, or else the first. */
     <T> T pick(Collection<T> options, Function<T, String> name) {
         String wanted = picks.poll();
