@@ -5,6 +5,8 @@ import pytest
 from hypothesis import HealthCheck, Phase, settings
 
 from poolcheck.cli.main import run
+from poolcheck.errors import UsageError
+from poolcheck.jvm.toolchain import Jdk
 from poolcheck.native.loader import kernel
 
 settings.register_profile(
@@ -26,6 +28,15 @@ def pytest_configure(config):
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     os.environ["POOLCHECK_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def jdk():
+    try:
+        return Jdk()
+    except UsageError:
+        give_up = pytest.fail if os.environ.get("POOLCHECK_TEST_JDK") else pytest.skip
+        give_up("nothing is tested on the JVM: no JDK 17 or later was found")
 
 
 @pytest.fixture

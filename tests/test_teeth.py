@@ -142,6 +142,7 @@ def first_failure(seeds):
     return None
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.__name__)
 def test_a_broken_reduction_is_caught(fault, monkeypatch):
     with monkeypatch.context() as patched:
