@@ -1,3 +1,4 @@
+import java.lang.invoke.MethodType;
 import java.lang.reflect.Constructor;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
@@ -26,6 +27,17 @@ public final class PoolDriver implements Driver {
     /** A fault that the scenario injects. */
     private static final class Fault extends RuntimeException {}
 
+    /** The class lacks something that the scenario needs. */
+    private static final class Unfit extends RuntimeException {
+        Unfit(String why) {
+            super(why);
+        }
+
+        public String toString() {
+            return getMessage();
+        }
+    }
+
     private final class Task implements Runnable {
         final int number;
         int runs, rejections, removals, discards;
@@ -45,7 +57,9 @@ public final class PoolDriver implements Driver {
                     runs++;
                     if (stage.cued("TaskFailed")) throw new Fault();
                 });
-                if (awaits || number == number("sleeper")) stage.step(null, "waitUntil", () -> awaits && last.runs > 0, () -> {});
+                if (awaits || number == number("sleeper")) {
+                    stage.step(null, "waitUntil", () -> awaits && last.runs > 0, () -> {});
+                }
             } catch (InterruptedException stopped) {
                 // That is what a sleeper waits for.
             }
@@ -86,6 +100,7 @@ public final class PoolDriver implements Driver {
             tasks.add(stage.name(new Task(number), "task-" + number));
         }
         pool = construct(subject);
+        requireMethods();
         if (pool instanceof ScheduledExecutorService) call("setMaximumPoolSize", number("max"));
         if (is("core-timeout", "True")) call("allowCoreThreadTimeOut", true);
         for (int number = 1; number <= number("submitters"); number++) {
@@ -101,7 +116,7 @@ public final class PoolDriver implements Driver {
 
     public String outcome(boolean quiet) {
         String fates = String.join(",", tasks.stream().map(Task::fate).toList());
-        if (!quiet || find("isTerminated", 0) == null) return fates;
+        if (!quiet || find("isTerminated") == null) return fates;
         return fates + ((boolean) call("isTerminated") ? "|terminated" : "|not terminated");
     }
 
@@ -118,6 +133,13 @@ public final class PoolDriver implements Driver {
 
     public boolean expects(Throwable thrown) {
         return thrown instanceof Fault;
+    }
+
+    private void requireMethods() {
+        require("execute", tasks.get(0));
+        if (is("close", "shutdown") || is("close", "both") || is("close", "from-task")) require("shutdown");
+        if (is("close", "shutdown-now") || is("close", "both")) require("shutdownNow");
+        if (number("remove") > 0) require("remove", tasks.get(0));
     }
 
     private void submitEach(List<Task> share) {
@@ -157,13 +179,15 @@ public final class PoolDriver implements Driver {
     private Object construct(Class<?> subject) throws ReflectiveOperationException {
         Constructor<?> constructor = Arrays.stream(subject.getDeclaredConstructors())
                 .filter(it -> Arrays.stream(it.getParameterTypes()).allMatch(PoolDriver::canGive))
+                .sorted(Comparator.comparing(Constructor::toString))
                 .max(Comparator.comparing(Constructor::getParameterCount))
-                .orElseThrow(() -> new IllegalArgumentException("no constructor takes only sizes, a keep-alive time, "
+                .orElseThrow(() -> new Unfit("no constructor takes only sizes, a keep-alive time, "
                         + "a BlockingQueue, a ThreadFactory and a rejection handler"));
         Deque<String> sizes = new ArrayDeque<>(List.of(options.get("sizes").split(" ")));
+        sizes.remove("");
         List<Object> arguments = new ArrayList<>();
         for (Class<?> type : constructor.getParameterTypes()) {
-            if (type == int.class && sizes.isEmpty()) throw new IllegalArgumentException("`sizes` names too few options");
+            if (type == int.class && sizes.isEmpty()) throw new Unfit("`sizes` names too few options");
             arguments.add(type == int.class ? (Object) number(sizes.poll()) : argument(type, subject));
         }
         constructor.setAccessible(true);
@@ -178,7 +202,9 @@ public final class PoolDriver implements Driver {
     private Object argument(Class<?> type, Class<?> subject) throws ReflectiveOperationException {
         if (type == long.class) return 1L;
         if (type == TimeUnit.class) return TimeUnit.HOURS;
-        if (type == BlockingQueue.class) return is("queue", "0") ? new SynchronousQueue<>() : new LinkedBlockingQueue<>(number("queue"));
+        if (type == BlockingQueue.class) {
+            return is("queue", "0") ? new SynchronousQueue<>() : new LinkedBlockingQueue<>(number("queue"));
+        }
         if (type == ThreadFactory.class) {
             return (ThreadFactory) body -> stage.cued("the thread factory returns nothing") ? null : new Thread(body);
         }
@@ -188,10 +214,12 @@ public final class PoolDriver implements Driver {
     /** The class's own policy, apart from abort, whose message would lock the pool to describe it. */
     private Object handler(Class<?> type, Class<?> subject) throws ReflectiveOperationException {
         String name = options.get("policy").replace("-", "") + "policy";
-        Class<?> own = Arrays.stream(subject.getClasses()).filter(it -> it.getSimpleName().equalsIgnoreCase(name)).findAny().orElse(null);
-        if (own == null && !is("policy", "abort")) throw new IllegalArgumentException("it has no " + options.get("policy") + " policy");
+        Class<?> own = Arrays.stream(subject.getClasses())
+                .filter(it -> it.getSimpleName().equalsIgnoreCase(name)).findAny().orElse(null);
+        if (own == null && !is("policy", "abort")) throw new Unfit("it has no " + options.get("policy") + " policy");
         Object policy = is("policy", "abort") ? null : own.getConstructor().newInstance();
-        return Proxy.newProxyInstance(ClassLoader.getSystemClassLoader(), new Class<?>[] {type}, (proxy, method, arguments) -> {
+        ClassLoader loader = ClassLoader.getSystemClassLoader();
+        return Proxy.newProxyInstance(loader, new Class<?>[] {type}, (proxy, method, arguments) -> {
             if (policy == null) throw new RejectedExecutionException();
             handled.set(arguments[0]);
             try {
@@ -205,14 +233,25 @@ public final class PoolDriver implements Driver {
     }
 
     private Object call(String name, Object... arguments) {
-        Method method = find(name, arguments.length);
-        if (method == null) throw new UnsupportedOperationException("the scenario needs a public method " + name);
-        return invoke(method, pool, arguments);
+        return invoke(require(name, arguments), pool, arguments);
     }
 
-    private Method find(String name, int parameters) {
+    private Method require(String name, Object... arguments) {
+        Method method = find(name, arguments);
+        if (method == null) throw new Unfit("the scenario needs a public method " + name);
+        return method;
+    }
+
+    /** Each method that a scenario calls has one parameter or none. */
+    private Method find(String name, Object... arguments) {
         return Arrays.stream(pool.getClass().getMethods())
-                .filter(it -> it.getName().equals(name) && it.getParameterCount() == parameters).findAny().orElse(null);
+                .filter(it -> it.getName().equals(name) && it.getParameterCount() == arguments.length)
+                .filter(it -> arguments.length == 0 || accepts(it.getParameterTypes()[0], arguments[0]))
+                .findAny().orElse(null);
+    }
+
+    private static boolean accepts(Class<?> type, Object argument) {
+        return MethodType.methodType(type).wrap().returnType().isInstance(argument);
     }
 
     private static Object invoke(Method method, Object receiver, Object[] arguments) {
@@ -221,7 +260,8 @@ public final class PoolDriver implements Driver {
             return method.invoke(receiver, arguments);
         } catch (InvocationTargetException wrapped) {
             if (wrapped.getCause() instanceof Error error) throw error;
-            throw wrapped.getCause() instanceof RuntimeException unchecked ? unchecked : new RuntimeException(wrapped.getCause());
+            if (wrapped.getCause() instanceof RuntimeException unchecked) throw unchecked;
+            throw new RuntimeException(wrapped.getCause());
         } catch (IllegalAccessException hidden) {
             throw new IllegalStateException(hidden);
         }
@@ -232,7 +272,8 @@ public final class PoolDriver implements Driver {
     }
 
     private int number(String option) {
-        String value = options.get(option);
+        String value = options.getOrDefault(option, "");
+        if (!value.matches("\\d+|unbounded|None")) throw new Unfit("the model has no number --" + option);
         return value.equals("unbounded") ? Integer.MAX_VALUE : value.equals("None") ? 0 : Integer.parseInt(value);
     }
 }

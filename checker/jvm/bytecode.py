@@ -3,14 +3,17 @@
 import re
 import struct
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from poolcheck.jvm.classfile import INTEGER, ClassFile, Reader, pack_table
 
 GETSTATIC, PUTSTATIC, GETFIELD, PUTFIELD = range(178, 182)
 INVOKEVIRTUAL, INVOKESPECIAL, INVOKESTATIC, INVOKEINTERFACE = range(182, 186)
 MONITORENTER, MONITOREXIT = 194, 195
+ARRAY_LOADS, ARRAY_STORES = range(46, 54), range(79, 87)
 OBJECT = "Ljava/lang/Object;"
+ELEMENTS = ("I", "J", "F", "D", OBJECT, "B", "C", "S")
+"""What each of the array instructions loads or stores."""
 
 _BIPUSH, _LDC_W, _ILOAD, _AASTORE, _POP, _DUP, _IINC = 16, 19, 21, 83, 87, 89, 132
 _TABLESWITCH, _LOOKUPSWITCH, _IRETURN, _RETURN = 170, 171, 172, 177
@@ -63,14 +66,16 @@ class Code:
             yield range(place, end)
             place = end
 
-    def with_calls(self, calls: dict[int, int]) -> bytes:
+    def with_calls(self, calls: dict[int, int], kept: Collection[int]) -> bytes:
         """The attribute, with a static call in place of the instruction at each of these places.
 
-        A short instruction grows by four bytes, which keeps switches aligned. Stack maps are
-        dropped: classes of the boot loader are not verified.
+        At the `kept` places the instruction follows the call. What grows does so by four bytes,
+        which keeps switches aligned. Stack maps are dropped: the boot loader does not verify.
         """
         spans = list(self.instructions())
-        grown = [span.start for span in spans if span.start in calls and len(span) < 3]
+        grown = [
+            it.start for it in spans if it.start in calls and (len(it) < 3 or it.start in kept)
+        ]
 
         def moved(place: int) -> int:
             return place + 4 * bisect_left(grown, place)
@@ -85,7 +90,9 @@ class Code:
                 [offset] = struct.unpack_from(layout, self.bytes, place)
                 struct.pack_into(layout, part, place - start, moved(start + offset) - moved(start))
             if start in calls:
-                call = struct.pack(">BH", INVOKESTATIC, calls[start])
+                call = struct.pack(">BH", INVOKESTATIC, calls[start]) + bytes(part) * (
+                    start in kept
+                )
                 part = bytearray(call.ljust(moved(span.stop) - moved(start), b"\0"))
             code += part
         handlers = [(*map(moved, row[:3]), row[3]) for row in self._handlers]

@@ -69,6 +69,10 @@ class ClassFile:
         self.attributes = self.read_attributes(reader)
         self.name, self.parent = self.class_at(self._this), self.class_at(self._parent)
 
+    @property
+    def source_file(self) -> str:
+        return self.text_at(int.from_bytes(self.attributes["SourceFile"]))
+
     def text_at(self, number: int) -> str:
         return str(self.constants[number][1].decode("utf-8", "surrogateescape"))
 

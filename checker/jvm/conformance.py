@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from poolcheck.compiled import CompiledModel
@@ -19,14 +19,17 @@ from poolcheck.jvm.findings import (
     Reproduction,
     ScenarioRuns,
 )
-from poolcheck.jvm.runs import Action, Run, Stepper
-from poolcheck.jvm.session import Deed, Log, Session, open_session
+from poolcheck.jvm.runs import MAX_STEPS, Action, Run, Stepper
+from poolcheck.jvm.session import Deed, Log, Session, Trouble, open_session
 from poolcheck.jvm.toolchain import Jdk
 from poolcheck.language.java import JavaClass, JavaDriver
 from poolcheck.language.model import Model
 from poolcheck.scenario import Scenario
 from poolcheck.search.limits import LimitReached, Limits
 from poolcheck.trace.record import Trace
+from poolcheck.trace.replay import Diverged
+
+_ENDS = "nothing more: the thread ends after this line"
 
 
 def declarations(model: type[Model], name: str) -> tuple[JavaClass, JavaDriver]:
@@ -58,7 +61,8 @@ class Pairing:
 
     def compare(self, run: Run) -> tuple[Log, Difference | None]:
         log, comparison = self._session.force(run, self._options), Comparison(run)
-        outcome = None if run.movable else self._compiled.describe(run.state, self._driver.outcome)
+        describe = self._compiled.describe
+        outcome = describe(run.state, self._driver.outcome) if run.has_outcome else None
         mismatch = comparison.first_mismatch(log, outcome)
         return log, self._explain(run, log, comparison, mismatch) if mismatch else None
 
@@ -73,27 +77,26 @@ class Pairing:
     def _explain(
         self, run: Run, log: Log, comparison: Comparison, mismatch: Mismatch
     ) -> Difference:
-        count, thread = mismatch.steps, mismatch.thread
+        count, thread, theirs = mismatch.steps, mismatch.thread, mismatch.java
         later = [it for it in run.actions[count:] if it.thread == thread]
         model = _model_place(later[0]) if later else _standing(run, thread)
-        deed = None if mismatch.afterwards or not thread else log.steps[count + 1 :][0].deed
-        if thread and not deed:
-            stuck = any(it.stuck for it in log.steps[: count + 1])
-            deed = (log if stuck else self._session.force(run, self._options, count)).pending.get(
-                thread
-            )
-        java = self._java_place(deed, comparison)
-        if deed and not later and thread not in map(run.names.of, run.state.threads):
-            mismatch.what = "the class does an operation that the model lacks"
-        sides = (model, java) if thread else (None, None)
+        if not theirs and (thread or mismatch.afterwards):
+            theirs = self._session.force(run, self._options, count).pending.get(thread)
         before = self.agreed(run, log, count)
+        java = self._java_place(theirs, comparison)
+        if thread and not theirs and (last := [it for it in before if it.thread == thread]):
+            java = last[-1].java._replace(action=_ENDS)
+        sides = (model if thread else None, java if thread or theirs else None)
         return Difference(self._compiled.scenario.label, thread, mismatch.what, before, *sides)
 
-    def _java_place(self, deed: Deed | None, comparison: Comparison) -> Place:
-        if deed is None or (site := deed.site) is None:
-            return Place(comparison.shown(deed) if deed else "nothing")
+    def _java_place(self, seen: Deed | Trouble | None, comparison: Comparison) -> Place:
+        if seen is None:
+            return Place("nothing")
+        action, site = comparison.shown(seen) if isinstance(seen, Deed) else seen.what, seen.site
+        if site is None:
+            return Place(action)
         source = self._session.subject.source_line(site)
-        return Place(comparison.shown(deed), site.file, site.line, site.method, source)
+        return Place(action, site.file, site.line, site.method, source)
 
 
 def _model_place(action: Action) -> Place:
@@ -105,11 +108,7 @@ def _standing(run: Run, thread: str) -> Place:
         if run.names.of(ref) == thread:
             return Place(step.operation, *step.position)
     last = [it for it in run.actions if it.thread == thread][-1:]
-    return (
-        Place("nothing more: the thread ends after this line", *last[0].position)
-        if last
-        else Place("nothing")
-    )
+    return Place(_ENDS, *last[0].position) if last else Place("nothing")
 
 
 def conform(
@@ -128,10 +127,15 @@ def conform(
     lines: set[Position | str] = set()
     classes: list[type] = []
     for number, scenario in enumerate(scenarios):
-        compiled = CompiledModel(scenario, ())
-        coverage, pairing = Coverage(compiled.program, limits, jobs), Pairing(compiled, session)
         tally, covered = ScenarioRuns(scenario.label), set[Position | str]()
         found.scenarios.append(tally)
+        try:
+            limits.enforce()
+        except LimitReached as reached:
+            tally.limit = str(reached)
+            continue
+        compiled = CompiledModel(scenario, ())
+        coverage, pairing = Coverage(compiled.program, limits, jobs), Pairing(compiled, session)
         dice, share = random.Random(f"{seed} {number}"), -(-runs // len(scenarios))
         try:
             for run in _runs(pairing.stepper, coverage, covered, dice, share):
@@ -141,12 +145,15 @@ def conform(
                     return found
                 covered |= run.covered
                 tally.schedules += 1
+                tally.cut_short += not run.has_outcome
                 tally.operations += len(run.actions)
                 tally.skipped_reads += sum(it.skipped for it in log.steps)
                 if progress:
                     progress(sum(it.schedules for it in found.scenarios), len(scenarios) - number)
         except LimitReached as reached:
             tally.limit = str(reached)
+        if not tally.limit and tally.cut_short == tally.schedules:
+            tally.limit = f"no run came to an end within {MAX_STEPS} steps"
         tally.steps, tally.branches = (
             _count(it, coverage.reachable, covered) for it in (STEP, BRANCH)
         )
@@ -168,7 +175,8 @@ def _runs(
     for _ in range(count):
         yield stepper.random_run(dice)
     for schedule in coverage.schedules(covered):
-        yield stepper.following(schedule, dice).finish(0.1)
+        with suppress(Diverged):  # What it was to cover is then reported as not covered.
+            yield stepper.following(schedule, dice).finish(0.1)
 
 
 def _count(what: str, reachable: set[str], covered: set[Position | str]) -> tuple[int, int]:
@@ -177,13 +185,25 @@ def _count(what: str, reachable: set[str], covered: set[Position | str]) -> tupl
 
 
 def reproduce(compiled: CompiledModel, trace: Trace, session: Session) -> Reproduction:
-    """After the trace's last step, threads run on to an end without preemption."""
+    """After the trace's last step, threads run on to an end, or go round its loop again.
+
+    A difference there counts too: it may be all that shows a call to be still under way.
+    """
     pairing, dice = Pairing(compiled, session), random.Random(0)
-    run = pairing.stepper.following(trace.schedule, dice)
+    try:
+        run = pairing.stepper.following(trace.schedule, dice)
+    except Diverged as error:
+        raise UsageError(f"the trace of {trace.property} cannot be forced: {error}") from None
     forced = len(run.actions)
-    log, difference = pairing.compare(run if trace.loop_turn is not None else run.finish(0))
-    if difference and len(difference.before) > forced:
-        difference, log.outcome = None, None  # That is beyond what the trace says.
+    if trace.loop_turn is None:
+        run.finish(0)
+    else:
+        with suppress(Diverged):  # A loop that makes threads has other names the second time.
+            twice = trace.schedule + trace.schedule[trace.loop_turn :]
+            run = pairing.stepper.following(twice, dice)
+    log, difference = pairing.compare(run)
     steps = [] if difference else pairing.agreed(run, log, forced)
-    outcome = None if run.movable or difference else log.outcome
-    return Reproduction(trace.property, session.subject.title, steps, outcome, difference)
+    outcome = log.outcome if not run.movable and not difference else None
+    ignored = list(compiled.scenario.model.java.ignored)
+    title = session.subject.title
+    return Reproduction(trace.property, title, steps, outcome, difference, forced, ignored)

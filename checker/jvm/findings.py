@@ -38,6 +38,8 @@ class ScenarioRuns:
     schedules: int = 0
     operations: int = 0
     skipped_reads: int = 0
+    cut_short: int = 0
+    """Schedules that came to no end, so that their outcomes were not compared."""
     steps: tuple[int, int] = (0, 0)
     """How many were covered, and how many are reachable."""
     branches: tuple[int, int] = (0, 0)
@@ -70,3 +72,6 @@ class Reproduction:
     outcome: str | None
     """The class's, once the run has been taken on to an end."""
     difference: Difference | None
+    length: int
+    """The trace's, in operations."""
+    ignored: list[str]

@@ -11,6 +11,7 @@ from poolcheck.jvm import bytecode
 from poolcheck.jvm.bytecode import OBJECT, Code, forwarding_code, types_in
 from poolcheck.jvm.classfile import (
     HANDLE,
+    INTERFACE,
     PRIVATE,
     STATIC,
     SYNCHRONIZED,
@@ -31,8 +32,17 @@ _KINDS = {
     bytecode.INVOKESTATIC: "static call",
     bytecode.MONITORENTER: "enter",
     bytecode.MONITOREXIT: "exit",
+    **dict.fromkeys(bytecode.ARRAY_LOADS, "load"),
+    **dict.fromkeys(bytecode.ARRAY_STORES, "store"),
 }
-_SHARING = ("java/util/", "java/lang/Thread", "java/lang/Iterable", "jdk/internal/vm/")
+_SHARING = (
+    "java/util/",
+    "java/lang/Thread",
+    "java/lang/Iterable",
+    "java/lang/StringBu",
+    "java/nio/ByteBuffer",
+    "jdk/internal/vm/",
+)
 _NOT_SHARING = (
     "java/util/function/",
     "java/util/Objects",
@@ -40,7 +50,16 @@ _NOT_SHARING = (
     "java/util/stream/",
 )
 _STATIC_SHARING = ("java/lang/Thread", "java/util/concurrent/locks/LockSupport")
+_ALSO = {
+    ("java/lang/System", "arraycopy"),
+    ("java/lang/System", "exit"),
+    ("java/lang/Runtime", "exit"),
+    ("java/lang/Runtime", "halt"),
+}
+_CONTAINERS = tuple(f"Ljava/util/{it};" for it in ("Collection", "List", "Set", "Map"))
 _UNSEEN = ("java/lang/invoke/VarHandle", "sun/misc/Unsafe", "jdk/internal/misc/Unsafe")
+_REFERENCE_TO_STATIC = 6
+_REFLECTION = ("java/lang/reflect/Field", "java/lang/reflect/Method")
 
 
 class Site(NamedTuple):
@@ -67,33 +86,36 @@ def instrument(classes: dict[str, ClassFile]) -> list[Site]:
 def _instrument_method(
     owner: ClassFile, method: Member, finder: "_Finder", sites: list[Site]
 ) -> None:
-    code, calls = Code(owner, method.attributes["Code"]), {}
-    file = owner.text_at(int.from_bytes(owner.attributes["SourceFile"]))
+    code, calls, kept = Code(owner, method.attributes["Code"]), {}, set()
+    file = owner.source_file
 
     def forward(kind: str, target: Reference, place: int, types: list[str]) -> bytes:
         sites.append(Site(kind, target, owner.name, method.name, file, code.line_at(place)))
         return forwarding_code(owner, len(sites) - 1, types[:-1], types[-1])
 
     for span in code.instructions():
-        if kind := _KINDS.get(code.bytes[span.start]):
-            target = Reference("java/lang/Object", kind, "()V")
-            if len(span) > 1:
-                target = owner.reference_at(int.from_bytes(code.bytes[span.start + 1 :][:2]))
-            if target.owner in _UNSEEN:
-                raise _unseen(f"{file}:{code.line_at(span.start)}", target, "a volatile or atomic")
-            # While a constructor runs, no other thread can see the object.
-            if finder.is_site(kind, target) and (method.name, target.owner) != (
-                "<init>",
-                owner.name,
-            ):
-                types = [OBJECT] * ("static" not in kind) + _operand_types(kind, target)
-                name, descriptor = f"poolcheck${len(sites)}", f"({''.join(types[:-1])}){types[-1]}"
-                attributes = {"Code": forward(kind, target, span.start, types)}
-                owner.methods.append(
-                    Member(PRIVATE | STATIC | SYNTHETIC, name, descriptor, attributes)
-                )
-                calls[span.start] = owner.method(owner.name, name, descriptor)
-    method.attributes["Code"] = code.with_calls(calls)
+        if not (kind := _KINDS.get(code.bytes[span.start])):
+            continue
+        target = _target(owner, kind, code.bytes[span.start : span.stop])
+        if target.owner in _UNSEEN or (
+            target.owner in _REFLECTION
+            and target.name in ("set", "setInt", "setLong", "setBoolean", "invoke")
+        ):
+            place = f"{file}:{code.line_at(span.start)}"
+            raise _unseen(place, target, "a volatile field or an atomic")
+        if _copies(target):
+            # A constructor cannot be called for it, so the hook is only shown the argument.
+            kind, types = "copy", [OBJECT, OBJECT]
+            kept.add(span.start)
+        elif finder.is_site(kind, target):
+            types = [OBJECT] * ("static" not in kind) + _operand_types(kind, target)
+        else:
+            continue
+        name, descriptor = f"poolcheck${len(sites)}", f"({''.join(types[:-1])}){types[-1]}"
+        attributes = {"Code": forward(kind, target, span.start, types)}
+        owner.methods.append(Member(PRIVATE | STATIC | SYNTHETIC, name, descriptor, attributes))
+        calls[span.start] = owner.method(owner.name, name, descriptor)
+    method.attributes["Code"] = code.with_calls(calls, kept)
     if method.flags & SYNCHRONIZED:
         method.flags &= ~SYNCHRONIZED
         body = replace(method, flags=method.flags & STATIC | PRIVATE, name=f"{method.name}$locked")
@@ -102,6 +124,23 @@ def _instrument_method(
         types = [OBJECT] * (not static) + types_in(method.descriptor)
         kind = "static synchronized" if static else "synchronized"
         method.attributes = {"Code": forward(kind, target, 0, types)}
+
+
+def _target(owner: ClassFile, kind: str, instruction: bytes) -> Reference:
+    if len(instruction) > 1:
+        return owner.reference_at(int.from_bytes(instruction[1:3]))
+    descriptor = "()V"
+    if kind == "load":
+        descriptor = f"(I){bytecode.ELEMENTS[bytecode.ARRAY_LOADS.index(instruction[0])]}"
+    elif kind == "store":
+        descriptor = f"(I{bytecode.ELEMENTS[bytecode.ARRAY_STORES.index(instruction[0])]})V"
+    return Reference("java/lang/Object", kind, descriptor)
+
+
+def _copies(target: Reference) -> bool:
+    if target.name != "<init>" or not target.owner.startswith("java/util/"):
+        return False
+    return target.descriptor.removesuffix(")V").endswith(_CONTAINERS)
 
 
 def _operand_types(kind: str, target: Reference) -> list[str]:
@@ -114,28 +153,37 @@ class _Finder:
 
     def is_site(self, kind: str, target: Reference) -> bool:
         if kind.endswith(("read", "write")):
-            return target.owner in self._classes
-        if kind in ("enter", "exit") or target.name in ("wait", "notify", "notifyAll"):
+            owner = self._classes.get(target.owner)
+            return owner is not None and owner.parent != "java/lang/Record"
+        if not kind.endswith("call") or target.name in ("wait", "notify", "notifyAll"):
             return True
         owner = self._declarer(target)
         if owner in self._classes or target.name in ("<init>", "run", "currentThread"):
             return False
-        if kind == "static call":
-            return owner in _STATIC_SHARING
-        return owner.startswith(_SHARING) and not owner.startswith(_NOT_SHARING)
+        # The JDK's code may lie behind an interface of the class's own.
+        declared = self._classes.get(target.owner)
+        if target[:2] in _ALSO or (declared and declared.flags & INTERFACE):
+            return True
+        shares = owner.startswith(_SHARING) and not owner.startswith(_NOT_SHARING)
+        if kind == "static call" and owner not in _STATIC_SHARING:
+            parameters = types_in(target.descriptor)[:-1]
+            return shares and any(it[0] == "[" or it in _CONTAINERS for it in parameters)
+        return shares
 
     def refuse_method_references(self, owner: ClassFile) -> None:
         for constant in owner.constants:
             if constant and constant[0] == HANDLE and constant[1] > 4:
                 target = owner.reference_at(constant[2])
-                if self.is_site("call", target):
+                kind = "static call" if constant[1] == _REFERENCE_TO_STATIC else "call"
+                if self.is_site(kind, target):
                     raise _unseen(owner.name.replace("/", "."), target, "a lambda that calls it")
 
     def _declarer(self, target: Reference) -> str:
-        """The class that has the method or, if it is not one of ours, the first one above them."""
+        """The class that has the method's code or, if it is not one of ours, the first one above them."""
         name = target.owner
         while name in self._classes:
-            if any((it.name, it.descriptor) == target[1:] for it in self._classes[name].methods):
+            bodies = (it for it in self._classes[name].methods if "Code" in it.attributes)
+            if any((it.name, it.descriptor) == target[1:] for it in bodies):
                 break
             name = self._classes[name].parent
         return name

@@ -1,7 +1,7 @@
 """Says what a model's step does in the terms that a Java class would do it in."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import NamedTuple
 
@@ -18,10 +18,12 @@ _JAVA_VERBS = {
     "release": "unlock release",
     "locked": "isLocked",
     "available": "availablePermits",
-    "wait": "await awaitNanos awaitUninterruptibly wait",
+    "wait": "await awaitNanos awaitUntil awaitUninterruptibly wait",
     "notify": "signal notify",
     "notify_all": "signalAll notifyAll",
     "set": "set countDown",
+    "is_set": "getCount",
+    "wait_until": "waitUntil sleep+",
     "swap": "getAndSet",
     "add": "add addAndGet incrementAndGet decrementAndGet "
     "getAndAdd getAndIncrement getAndDecrement",
@@ -38,6 +40,7 @@ _JAVA_VERBS = {
     "__len__": "size isEmpty",
     "__contains__": "contains",
     "__iter__": "iterator",
+    "__next__": "next",
     "__getitem__": "get",
     "__setitem__": "set",
 }
@@ -60,6 +63,8 @@ class Operation:
     arguments: list[Value] = field(default_factory=list)
     result: list[Value] | None = None
     timed: bool = False
+    target: str | None = None
+    """The primitive that is called."""
 
 
 @cache
@@ -72,14 +77,30 @@ class Vocabulary:
         self.java = java
         self._threads = set(program.threads)
         self._root = Ref(program.kinds[0], 0)
-        self.visible = {
+        accesses = [op for op in program.instructions if isinstance(op, (ops.Load, ops.Store))]
+        stored = {kind for op in accesses for kind in op.field.type.kinds}
+        self._local = {
+            kind
+            for kind in program.kinds
+            if kind.name in ("list", "deque", "set") and kind.dynamic
+            if not kind.parent and kind not in stored
+        }
+        """Collections that no other thread can reach."""
+        steps = [step for routine in program.threads.values() for step in routine.steps]
+        self._walks = {step: kind for step in steps if (kind := self._walked_by(step))}
+        self.visible = set(self._walks) | {
             step
-            for routine in program.threads.values()
-            for step in routine.steps
+            for step in steps
             if any(self._is_shown(op) for block in blocks_of(step) for op in block.instructions)
         }
-        """The other steps only serve the checker, or are part of walking a collection."""
-        accesses = (op for op in program.instructions if isinstance(op, (ops.Load, ops.Store)))
+        """The other steps only serve the checker, or are part of walking a set."""
+        calls = (
+            op for op in program.instructions if isinstance(op, ops.Note) and op.role == "call"
+        )
+        called = {kind for op in calls for kind in op.operands[0].type.kinds}
+        self.objects = {self.java_field(it.name) for it in (*called, *self._walks.values())}
+        self.objects |= {call.rpartition(".")[0] for call in java.calls.values()}
+        """The class's names for the objects that the model calls."""
         self.fields = {_stem(op.field.name): op.field.kind for op in accesses if self._is_shown(op)}
 
     def java_field(self, name: str) -> str:
@@ -98,6 +119,13 @@ class Vocabulary:
 
     def operations(self, step: ops.Step, move: Move, names: Names) -> list[Operation]:
         """More than one if an atomic block joins what Java would do one by one."""
+        if step in self._walks:
+            owners = (it.values[0] for it in move.events if isinstance(it.op, ops.Load))
+            walked = next(
+                (it for it in owners if isinstance(it, Ref) and it.kind is self._walks[step]), None
+            )
+            name = "copy" if step.operation.startswith("copy ") else "__next__"
+            return [self._on(walked, name, names)]
         found: list[Operation] = []
         wrappers: list[Operation] = []
         for event in move.events:
@@ -110,6 +138,9 @@ class Vocabulary:
                 found.append(self._call(event, op, names))
                 if not found[-1].subject and found[-1].name not in self.java.calls:
                     wrappers.append(found[-1])
+            elif isinstance(op, ops.Hold) and found and found[-1].name in ("acquire", "release"):
+                # `with condition:` takes the condition's lock.
+                found[-1] = self._on(event.values[0], found[-1].name, names)
             elif isinstance(op, (ops.Load, ops.Store)) and self._is_shown(op):
                 _add_access(found, event, op, names)
         if waits := [it for it in found if it.name == "wait_until"]:
@@ -118,16 +149,27 @@ class Vocabulary:
             del found[0]  # An atomic method of the model's own is what it contains.
         if _drains(step, found):
             count = len(found) - 1
-            return [
-                Operation(
-                    "drain_to", found[0].subject, found[0].holder, [], [Value(count, str(count))]
-                )
-            ]
+            return [replace(found[0], name="drain_to", result=[Value(count, str(count))])]
         return found
+
+    def _walked_by(self, step: ops.Step) -> Kind | None:
+        """The shared collection that this step copies, or the list whose next item it finds."""
+        copies = step.operation.startswith("copy ")
+        if not copies and not step.operation.endswith(".__next__()"):
+            return None
+        loads = (op for it in blocks_of(step) for op in it.instructions if isinstance(op, ops.Load))
+        sizes = ("_length", "_members") if copies else ("_length",)
+        kinds = (op.field.kind for op in loads if op.field.name in sizes)
+        shared = (it for it in kinds if it not in self._local)
+        return next(
+            (it for it in shared if self.java_field(it.name) not in self.java.ignored), None
+        )
 
     def _is_shown(self, op: ops.Instruction) -> bool:
         if isinstance(op, ops.Note) and op.role == "call":
             kinds = op.operands[0].type.kinds
+            if kinds and self._local.issuperset(kinds):
+                return False
             subject = self.java_field(kinds[0].name) if kinds else ""
             left_out = (subject, f"{subject}.{camel_case(_method(op))}")
             return not any(it in self.java.ignored for it in left_out)
@@ -145,14 +187,17 @@ class Vocabulary:
         if "timed=" in op.text:
             place = op.text.partition("timed=")[0].count("{}")
             timed = bool(arguments.pop(place).datum)
-        subject, holder = "", None
+        return replace(self._on(receiver, _method(op), names), arguments=arguments, timed=timed)
+
+    def _on(self, receiver: Datum, name: str, names: Names) -> Operation:
+        subject, holder, target = "", None, None
         if isinstance(receiver, Ref) and self._is_part(receiver.kind):
-            subject, kind = receiver.kind.name, receiver.kind
+            subject, kind, target = receiver.kind.name, receiver.kind, names.of(receiver)
             if kind.parent:
                 holder = names.of(Ref(kind.parent, receiver.slot))
         elif isinstance(receiver, Ref) and receiver != self._root:
             holder = names.of(receiver)
-        return Operation(_method(op), subject, holder, arguments, timed=timed)
+        return Operation(name, subject, holder, target=target)
 
     def _is_part(self, kind: Kind) -> bool:
         return kind.primitive and kind not in self._threads

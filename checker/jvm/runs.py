@@ -4,7 +4,7 @@ After each operation a thread goes straight on through whatever is no operation,
 """
 
 import random
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field
 
 from poolcheck.interpreter.machine import Machine, Move
@@ -44,9 +44,13 @@ class Action:
     crashes: bool = False
     enabled: set[str] = field(default_factory=set)
     """Who can move after it."""
+    alive: set[str] = field(default_factory=set)
 
     def __str__(self) -> str:
-        return narrate(*self.first)
+        return narrate(*self.first) or "; ".join(
+            f"{'copies' if it.name == 'copy' else 'looks for the next of'} {it.target}"
+            for it in self.operations
+        )
 
 
 class Stepper:
@@ -68,15 +72,19 @@ class Stepper:
         """The operations of this schedule, in its order. It stops where the schedule does."""
         state, names = State.initial(self.program), Names(self.program)
         order, choices = [], defaultdict[str, deque[list[int | str]]](deque)
+        raised = Counter[tuple[str, str]]()
         for name, chosen in schedule:
             thread = _thread_named(name, state, names)
             order += [name] * (state.threads[thread].step in self.vocabulary.visible)
             move, names = _move_choosing(self.machine.moves(state, thread), chosen, names)
             state = move.state.collected()
             choices[name].append(chosen)
+            raised.update((name, it) for it in _raised(move))
         run = Run(self, dice, choices)
         for name in order:
             run.advance(_thread_named(name, run.state, run.names))
+        if raised - run.raised:
+            raise Diverged("it switches threads where the JVM cannot: inside a loop over a set")
         return run
 
 
@@ -92,6 +100,7 @@ class Run:
         self.state, self.names = State.initial(stepper.program), Names(stepper.program)
         self.actions: list[Action] = []
         self.covered: set[Position | str] = set()
+        self.raised = Counter[tuple[str, str]]()
         self.threads = [self.names.of(it) for it in stepper.program.running]
         held = (it for it in self.state.heap.values() if isinstance(it, frozenset))
         members = sorted({ref for it in held for ref in refs_in(it)}, key=lambda it: it.order)
@@ -103,11 +112,21 @@ class Run:
             self._settle(thread, None)
         self.movable = self._movable()
         self.enabled_at_first = {self.names.of(it) for it in self.movable}
+        self.alive_at_first = {self.names.of(it) for it in self.state.threads}
+
+    @property
+    def has_outcome(self) -> bool:
+        """It is at an end, or all that goes on is the polling of daemons."""
+        routines = self.stepper.program.threads
+        only_daemons = all(routines[it.kind].daemon for it in self.state.threads)
+        return not self.movable or (only_daemons and len(self.actions) >= MAX_STEPS)
 
     def finish(self, switching: float) -> "Run":
         """Go on to an end, leaving a thread that could go on with this probability."""
         while self.movable and len(self.actions) < MAX_STEPS:
-            stays = self._last in self.movable and self._dice.random() >= switching
+            # One thread that polls for ever must not use up the whole run.
+            overdue = len(self.actions) > MAX_STEPS // 2
+            stays = self._last in self.movable and self._dice.random() >= switching and not overdue
             self.advance(self._last if self._last and stays else self._dice.choice(self.movable))
         return self
 
@@ -123,6 +142,7 @@ class Run:
         self._go_on(thread, move, action)
         self.movable, self._last = self._movable(), thread
         action.enabled = {self.names.of(it) for it in self.movable}
+        action.alive = {self.names.of(it) for it in self.state.threads}
         self.actions.append(action)
 
     def _take(self, thread: Ref) -> Move:
@@ -151,6 +171,7 @@ class Run:
 
     def _note(self, thread: Ref, move: Move, action: Action | None) -> list[Ref]:
         started, names = [], self.names
+        self.raised.update((names.of(thread), it) for it in _raised(move))
         for op, values, result in move.events:
             if isinstance(op, ops.Cover):
                 self.covered.add(op.site)
@@ -191,6 +212,10 @@ class Run:
             if threads[thread].step not in stepper.may_block
             or stepper.machine.can_move(self.state, thread)
         ]
+
+
+def _raised(move: Move) -> list[str]:
+    return [op.text for op, _, _ in move.events if isinstance(op, ops.Note) and op.role == "raise"]
 
 
 def _after(move: Move, names: Names) -> Names:

@@ -28,9 +28,26 @@ class Deed(NamedTuple):
     site: Site | None
     subject: str
     holder: str
+    target: str
+    """The object that is called; empty for a read or a write."""
     verb: str
     result: str
     arguments: list[str]
+
+
+class Trouble(NamedTuple):
+    """An exception or a hang, and the innermost of the class's own lines on the stack."""
+
+    what: str
+    site: Site | None
+
+
+class OutOfTurn(NamedTuple):
+    """An operation that could not be made a step of its own."""
+
+    why: str
+    thread: str
+    deed: Deed
 
 
 @dataclass
@@ -39,9 +56,11 @@ class Observed:
 
     deed: Deed | None = None
     skipped: bool = False
-    enabled: set[str] | None = None
-    crash: str = ""
-    stuck: str = ""
+    enabled: set[str] = field(default_factory=set)
+    alive: set[str] = field(default_factory=set)
+    crash: Trouble | None = None
+    stuck: Trouble | None = None
+    out_of_turn: OutOfTurn | None = None
 
 
 @dataclass
@@ -49,6 +68,8 @@ class Log:
     steps: list[Observed] = field(default_factory=lambda: [Observed()])
     """The first is about the start."""
     outcome: str | None = None
+    error: Trouble | None = None
+    """Why there is no outcome."""
     pending: dict[str, Deed] = field(default_factory=dict)
 
 
@@ -57,7 +78,7 @@ class Session:
         self, subject: Subject, java: JavaClass, jvm: subprocess.Popen[str], errors: Path
     ) -> None:
         self.subject, self._java, self._jvm, self._errors = subject, java, jvm, errors
-        lines = [_line("site", it.kind, *it.target, it.within) for it in subject.sites]
+        lines = [_line("site", it.kind, *it.target, it.within, it.method) for it in subject.sites]
         lines.append(_line("classes", *(name.replace("/", ".") for name in subject.classes)))
         self._unsent = [*lines, _line("ignored", *java.ignored)]
 
@@ -66,13 +87,14 @@ class Session:
         settings = {**options, "sizes": " ".join(self._java.sizes)}
         lines, self._unsent = self._unsent, []
         lines.append(_line("fields", *map(vocabulary.java_field, vocabulary.fields)))
+        lines.append(_line("objects", *vocabulary.objects))
         pairs = _words(f"{name}={value}" for name, value in settings.items())
         lines.append(_line("start", _words(run.threads), _words(run.members), pairs))
         for it in run.actions[:steps]:
             lists = ([it.thread], it.cues, it.picks, it.new_threads, it.new_members)
             skippable = vocabulary.java_object(it.operations[0]) if it.repeats else ""
             lines.append(_line("step", *map(_words, lists), skippable))
-        return self._read(self._exchange("".join([*lines, "go\n"])))
+        return self._read(self._exchange("".join([*lines, _line("go", self.subject.name)])))
 
     def _exchange(self, script: str) -> list[list[str]]:
         assert self._jvm.stdin and self._jvm.stdout
@@ -103,25 +125,43 @@ class Session:
                     latest.deed = self._deed(columns)
                 case "skipped":
                     latest.skipped = True
-                case "enabled":
-                    latest.enabled = set(map(unquote, columns))
-                case "crash" | "stuck":
-                    setattr(latest, kind, columns[0])
+                case "enabled" | "alive":
+                    setattr(latest, kind, set(map(unquote, columns)))
+                case "crash":
+                    latest.crash = self._trouble(*columns)
+                case "stuck":
+                    latest.stuck = self._trouble("blocks or spins", *columns)
+                case "inside" | "overtaken" if not latest.out_of_turn:
+                    latest.out_of_turn = OutOfTurn(
+                        kind, unquote(columns[0]), self._deed(columns[1:])
+                    )
+                case "stray":
+                    raise UsageError(
+                        f"{self.subject.title} has a thread that cannot be paused: {columns[0]}\n"
+                        "  Start threads with Thread.start, not through a Timer or another executor."
+                    )
                 case "outcome":
                     log.outcome = columns[0]
                 case "next":
                     log.pending[unquote(columns[0])] = self._deed(columns[1:])
-                case "error" if len(log.steps) == 1:
-                    raise UsageError(
-                        f"{self.subject.title} cannot be set up: {columns[0]}\n"
-                        "  The manual's page on the JVM says what the class needs."
-                    )
+                case "error":
+                    log.error = self._trouble(*columns)
+        if log.error and not any(kind == "enabled" for kind, *_ in reply):
+            what, site = log.error
+            where = f" in {site.method} ({site.file}:{site.line})" if site else ""
+            raise UsageError(
+                f"{self.subject.title} cannot be set up: {what}{where}\n"
+                "  The manual's page on the JVM says what the class needs."
+            )
         return log
 
+    def _trouble(self, what: str, cls: str, method: str = "", line: str = "") -> Trouble:
+        return Trouble(what, self.subject.site_at(cls, method, int(line)) if cls else None)
+
     def _deed(self, columns: list[str]) -> Deed:
-        site, subject, holder, verb, result, *arguments = columns
+        site, subject, holder, target, verb, result, *arguments = columns
         place = self.subject.sites[int(site)] if int(site) >= 0 else None
-        return Deed(place, subject, holder, verb, result, arguments)
+        return Deed(place, subject, holder, target, verb, result, arguments)
 
 
 @contextmanager
@@ -139,7 +179,7 @@ def open_session(
             EXPORTS,
             *("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-Xss2m"),
             *("-Xlog:disable", "-XX:+DisplayVMOutputToStderr"),
-            *("-cp", support / "driver", "poolcheck.Director", subject.name, driver.source.stem),
+            *("-cp", support / "driver", "poolcheck.Director", driver.source.stem),
         ]
         errors, pipe = scratch / "errors", subprocess.PIPE
         with errors.open("w") as sink:

@@ -6,11 +6,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from poolcheck.errors import UsageError
-from poolcheck.jvm.classfile import ClassFile
+from poolcheck.jvm.classfile import ClassFile, Reference
 from poolcheck.jvm.instrument import Site, instrument
 from poolcheck.jvm.toolchain import Jdk
 
-_PLAIN_PARENTS = ("java/lang/Object", "java/util/concurrent/AbstractExecutorService")
+_JDK_POOL = re.compile(r"java/util/concurrent/\w*(Executor|Pool)")
+"""Of the JDK's other classes a call is one operation, even where the class inherits the method."""
+_COMMENT_OR_LITERAL = re.compile(
+    r"""//[^\n]*|/\*.*?\*/|"{3}.*?"{3}|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])+'""", re.S
+)
 
 
 class Subject:
@@ -18,13 +22,18 @@ class Subject:
         self.jdk, self._source = jdk, source
         self.base, self.others = scratch / "base", scratch / "others"
         """The classes that replace the JDK's own, and the rest."""
+        self._root = Path()
+        """Where the sources of its helper classes are looked for."""
         self.classes: dict[str, ClassFile] = {}
         self.name = self._compile(source, scratch) if source else name.replace(".", "/")
         ancestor = self.name
-        while ancestor not in _PLAIN_PARENTS:
+        while ancestor in self.classes or _JDK_POOL.fullmatch(ancestor):
             if ancestor not in self.classes:
                 self._take_from_jdk(ancestor, scratch)
-            ancestor = self.classes[ancestor].parent
+            ancestor = self.classes[ancestor].parent if ancestor in self.classes else ""
+        if self.name not in self.classes:
+            repair = "Give its source with --source FILE.java."
+            raise UsageError(f"the JDK has no executor {name}\n  {repair}")
         self.sites = instrument(self.classes)
         if not self.sites:
             repair = "Name the class that holds the pool's state."
@@ -41,8 +50,11 @@ class Subject:
         origin = f" from {self._source}" if self._source else ""
         return f"{self.name.replace('/', '.')}{origin} on JDK {self.jdk.version}"
 
-    def field_names(self) -> set[str]:
-        return {field.name for each in self.classes.values() for field in each.fields}
+    def site_at(self, cls: str, method: str, line: int) -> Site:
+        """A line of a stack trace."""
+        owner = self.classes[cls.replace(".", "/")]
+        method = method.removesuffix("$locked")
+        return Site("", Reference("", "", ""), owner.name, method, owner.source_file, line)
 
     def source_line(self, site: Site) -> str:
         """Empty if the source is not at hand."""
@@ -50,7 +62,7 @@ class Subject:
             if self._source and site.file == f"{self.name.rpartition('/')[2]}.java":
                 text = self._source.read_bytes()
             elif self._source and not site.within.startswith("java/"):
-                text = self._source.with_name(site.file).read_bytes()
+                text = (self._root / Path(site.within).parent / site.file).read_bytes()
             else:
                 with zipfile.ZipFile(self.jdk.home / "lib" / "src.zip") as sources:
                     text = sources.read(f"java.base/{site.within.rpartition('/')[0]}/{site.file}")
@@ -62,31 +74,36 @@ class Subject:
             found = ClassFile(path.read_bytes())
             if found.parent != "java/util/AbstractQueue":  # A queue's insides are one operation.
                 self.classes.setdefault(found.name, found)
-        if name not in self.classes:
-            repair = "Give its source with --source FILE.java."
-            raise UsageError(f"the JDK has no class {name.replace('/', '.')}\n  {repair}")
 
     def _compile(self, source: Path, scratch: Path) -> str:
         try:
             text = source.read_text("utf-8-sig")
         except (OSError, UnicodeError) as error:
             raise UsageError(f"{source}: cannot read it: {error}\n  Give Java in UTF-8.") from None
-        code = re.sub(r"//.*|/\*(?s:.*?)\*/", " ", text)
+        code = _COMMENT_OR_LITERAL.sub(" ", text)
         declared = re.match(r"\s*package\s+([\w.]+)", code)
         package = declared[1].split(".") if declared else []
-        public = re.search(r"\b(?:public\s+(?:final\s+)?)class\s+(\w+)", re.split(r"\{", code)[0])
+        count = 1
+        while count:
+            code, count = re.subn(r"\{[^{}]*\}", " ", code)
+        public = re.search(r"\bpublic\s+(?:[a-z-]+\s+)*?class\s+([\w$]+)", code)
         name = "/".join([*package, public[1] if public else source.stem])
         # A copy has no byte order mark, and the name and place that javac wants.
         copy = scratch / "source" / f"{name}.java"
         copy.parent.mkdir(parents=True)
         copy.write_text(text, "utf-8")
         folders = source.resolve().parents
-        neighbours = folders[min(len(package), len(folders) - 1)]
+        self._root = folders[min(len(package), len(folders) - 1)]
         # A class of the JDK's own packages takes the place of the JDK's class of that name.
-        where = ["-sourcepath", str(neighbours)]
+        where = ["-sourcepath", str(self._root)]
         if package[:1] == ["java"]:
             where = [f"--patch-module=java.base={scratch / 'source'}"]
-        self.jdk.compile(*where, copy, into=scratch / "compiled", doing=f"compiling {source}")
+        # With class files on the class path, javac would leave those classes uncompiled.
+        where += ["-classpath", str(scratch / "nothing")]
+        try:
+            self.jdk.compile(*where, copy, into=scratch / "compiled", doing=f"compiling {source}")
+        except UsageError as error:
+            raise UsageError(str(error).replace(str(copy), str(source))) from None
         for path in sorted((scratch / "compiled").rglob("*.class")):
             found = ClassFile(path.read_bytes())
             self.classes[found.name] = found

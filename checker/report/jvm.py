@@ -67,6 +67,10 @@ def _steps_json(steps: list[Agreed]) -> list[dict[str, Any]]:
     ]
 
 
+def _left_out(ignored: list[str]) -> list[str]:
+    return [f"Left out, as the model declares: {', '.join(ignored)}."] if ignored else []
+
+
 def _verdict(found: Conformance) -> str:
     return "differs" if found.difference else "conforms" if found.is_complete else "inconclusive"
 
@@ -84,9 +88,9 @@ def format_conformance(found: Conformance) -> str:
     parts = ["\n".join(lines)]
     if found.never_ran:
         parts.append(format_never_ran(found.never_ran, "No schedule ran these lines of the model:"))
-    notes = (
-        [f"Left out, as the model declares: {', '.join(found.ignored)}."] if found.ignored else []
-    )
+    notes = _left_out(found.ignored)
+    if cut := sum(it.cut_short for it in found.scenarios):
+        notes.append(f"Outcomes were not compared in {plural(cut, 'schedule')} that did not end.")
     if skipped := sum(it.skipped_reads for it in found.scenarios):
         notes.append(
             f"{plural(skipped, 'time')} the model read again, under a lock, what the class did not."
@@ -120,19 +124,26 @@ def conformance_json(found: Conformance) -> dict[str, Any]:
 def format_reproduction(found: Reproduction) -> str:
     if found.difference:
         headline = f"Not reproduced: {found.subject} does not follow the trace of {found.property}."
+        if len(found.difference.before) > found.length:
+            headline = (
+                f"Not reproduced: {found.subject} takes the {plural(found.length, 'step')} of the "
+                f"trace of {found.property}, but then parts from the model."
+            )
         return f"{_difference(found.difference)}\n\n{paragraph(headline)}"
     ending = f" Left to finish, it ends in {found.outcome}." if found.outcome else ""
     headline = (
         f"Reproduced: {found.subject} took the same {plural(len(found.steps), 'step')} as the "
         f"trace of {found.property}, with the same results.{ending}"
     )
-    return "\n".join([*_side_by_side(found.steps), "", paragraph(headline)])
+    notes = map(paragraph, [*_left_out(found.ignored), headline])
+    return "\n\n".join(["\n".join(_side_by_side(found.steps)), *notes]).lstrip("\n")
 
 
 def reproduction_json(found: Reproduction) -> dict[str, Any]:
     return {
         "reproduced": found.difference is None,
         "class": found.subject,
+        "ignored": found.ignored,
         "outcome": found.outcome,
         "steps": _steps_json(found.steps),
         "difference": _difference_json(found.difference),

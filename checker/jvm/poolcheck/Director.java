@@ -3,6 +3,7 @@ package poolcheck;
 import java.io.BufferedReader;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
+import java.io.InputStream;
 import java.io.InputStreamReader;
 import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
@@ -13,7 +14,10 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.Callable;
+import java.util.concurrent.LinkedBlockingQueue;
 
 /**
  * Reads schedules from standard input, forces each, and writes down what happened.
@@ -22,8 +26,6 @@ import java.util.concurrent.Callable;
  * input ends, so it cannot outlive the command.
  */
 public final class Director {
-    private static final long PATIENCE_MILLISECONDS = 4000, SET_UP_MILLISECONDS = 20_000;
-
     /** The run cannot go on. What was done so far is still reported. */
     private static final class Halted extends Exception {}
 
@@ -37,7 +39,7 @@ public final class Director {
 
     public static void main(String[] arguments) {
         try {
-            serve(arguments[0], arguments[1]);
+            serve(arguments[0]);
         } catch (Throwable thrown) {
             thrown.printStackTrace();
         } finally {
@@ -45,26 +47,26 @@ public final class Director {
         }
     }
 
-    private static void serve(String subject, String driver) throws Exception {
-        BufferedReader input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+    private static void serve(String driver) throws Exception {
+        BlockingQueue<String> input = readInput();
         PrintStream output = new PrintStream(new FileOutputStream(FileDescriptor.out), false, StandardCharsets.UTF_8);
         System.setOut(System.err);
+        System.setIn(InputStream.nullInputStream());
         Thread.setDefaultUncaughtExceptionHandler(Director::noteCrash);
+        Stage.CREW.add(Thread.currentThread());
         List<String[]> script = new ArrayList<>();
-        for (String line; (line = input.readLine()) != null; ) {
-            String[] columns = line.split("\t", -1);
+        while (true) {
+            String[] columns = input.take().split("\t", -1);
             List<String> rest = Arrays.asList(columns).subList(1, columns.length);
             switch (columns[0]) {
                 case "site" -> Hook.SITES.add(new Site(Hook.SITES.size(), columns));
-                case "classes" -> Hook.CLASSES.addAll(rest);
-                case "ignored" -> Hook.IGNORED.addAll(rest);
-                case "fields" -> {
-                    Hook.FIELDS.clear();
-                    Hook.FIELDS.addAll(rest);
-                }
+                case "classes" -> replace(Hook.CLASSES, rest);
+                case "ignored" -> replace(Hook.IGNORED, rest);
+                case "fields" -> replace(Hook.FIELDS, rest);
+                case "objects" -> replace(Hook.OBJECTS, rest);
                 case "go" -> {
                     Driver made = (Driver) Site.load(driver).getConstructor().newInstance();
-                    output.println(String.join("\n", new Director(Site.load(subject), made).run(script)) + "\nend");
+                    output.println(String.join("\n", new Director(Site.load(columns[1]), made).run(script)) + "\nend");
                     output.flush();
                     script.clear();
                 }
@@ -73,10 +75,31 @@ public final class Director {
         }
     }
 
+    /** On a thread of its own, which sees the input end whatever else is going on. */
+    private static BlockingQueue<String> readInput() {
+        BufferedReader input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+        BlockingQueue<String> lines = new LinkedBlockingQueue<>();
+        Thread reader = new Thread(() -> {
+            try {
+                input.lines().forEach(lines::add);
+            } finally {
+                Runtime.getRuntime().halt(0);
+            }
+        });
+        Stage.CREW.add(reader);
+        reader.start();
+        return lines;
+    }
+
+    private static void replace(Set<String> names, List<String> others) {
+        names.clear();
+        names.addAll(others);
+    }
+
     private static void noteCrash(Thread thread, Throwable thrown) {
         Actor actor = Stage.ACTORS.get(thread);
         if (actor != null && !actor.stage.isOver && !actor.stage.driver.expects(thrown)) {
-            actor.stage.log.add("crash\t" + oneLine(thrown));
+            noteThrown(actor.stage, "crash", thrown);
         }
     }
 
@@ -84,11 +107,13 @@ public final class Director {
         try {
             setUp(script.get(0));
             for (String[] step : script.subList(1, script.size())) take(step);
+            stage.opening.end();
             boolean quiet = stage.waiting.noLockIsHeld();
-            stage.log.add("outcome\t" + aside(() -> stage.driver.outcome(quiet), PATIENCE_MILLISECONDS));
+            stage.log.add("outcome\t" + aside(() -> stage.driver.outcome(quiet)));
         } catch (Halted halted) {
             stage.log.add("halted");
         }
+        noteStrays();
         for (Actor each : stage.started) {
             if (each.pending != null) stage.log.add("next\t" + each.name + "\t" + stage.describe(each.pending, ""));
         }
@@ -97,7 +122,7 @@ public final class Director {
         for (Actor each : stage.started) {
             if (each.pending != null) {
                 each.release();
-                each.thread.join(100);
+                each.settles();
             }
         }
         Stage.ACTORS.values().removeIf(it -> !it.thread.isAlive());
@@ -108,13 +133,13 @@ public final class Director {
         Map<String, String> options = new HashMap<>();
         for (String each : words(columns[3])) options.put(each.split("=")[0], each.split("=", 2)[1]);
         stage.newMembers = new ArrayDeque<>(words(columns[2]));
-        stage.subject = aside(() -> stage.driver.setUp(subject, options, stage), SET_UP_MILLISECONDS);
+        stage.subject = aside(() -> stage.driver.setUp(subject, options, stage));
         ArrayDeque<String> unclaimed = new ArrayDeque<>(words(columns[1]));
         stage.started.forEach(it -> unclaimed.remove(it.name));
         for (Actor each : List.copyOf(stage.started)) {
             if (!each.name.isEmpty()) each.thread.start();
             else if (!unclaimed.isEmpty()) each.name = unclaimed.poll();
-            settle(each, SET_UP_MILLISECONDS);
+            settle(each);
         }
         noteWhoCanMove();
     }
@@ -126,50 +151,76 @@ public final class Director {
         stage.newThreads = new ArrayDeque<>(words(columns[4]));
         stage.newMembers = new ArrayDeque<>(words(columns[5]));
         stage.log.add("step");
-        Actor actor = stage.started.stream().filter(it -> it.name.equals(columns[1])).findAny().orElseThrow(Halted::new);
+        String name = columns[1], skippable = columns[6];
+        Actor actor = stage.started.stream().filter(it -> it.name.equals(name)).findAny().orElseThrow(Halted::new);
+        stage.opening.noteTurn(actor);
         Operation next = actor.pending;
-        if (!columns[6].isEmpty() && !(next != null && next.verb().equals("read") && next.object().equals(columns[6]))) {
+        if (!skippable.isEmpty() && !(next != null && next.verb().equals("read") && next.object().equals(skippable))) {
             stage.log.add("skipped");
         } else if (actor.canMove() || next != null && stage.cued("wakes spuriously")) {
             actor.release();
-            settle(actor, PATIENCE_MILLISECONDS);
+            settle(actor);
         } else {
             throw new Halted();
         }
         noteWhoCanMove();
     }
 
-    private void settle(Actor actor, long milliseconds) throws InterruptedException, Halted {
-        if (actor.settles(milliseconds)) return;
-        String place = Arrays.stream(actor.thread.getStackTrace())
-                .filter(it -> Hook.CLASSES.contains(it.getClassName()) && !it.getMethodName().startsWith("poolcheck$"))
-                .map(Director::oneLine).findFirst().orElse("an unknown place");
-        stage.log.add("stuck\t" + place);
+    private void settle(Actor actor) throws InterruptedException, Halted {
+        if (actor.settles()) return;
+        stage.log.add("stuck\t" + placeIn(actor.running().thread.getStackTrace()));
         throw new Halted();
     }
 
-    private void noteWhoCanMove() {
-        StringBuilder line = new StringBuilder("enabled");
-        for (Actor each : stage.started) {
-            if (each.canMove()) line.append('\t').append(each.name);
+    /** The innermost of the class's own lines. */
+    private static String placeIn(StackTraceElement[] stack) {
+        return Arrays.stream(stack)
+                .filter(it -> Hook.CLASSES.contains(it.getClassName()) && it.getLineNumber() > 0)
+                .map(it -> it.getClassName() + "\t" + it.getMethodName() + "\t" + it.getLineNumber())
+                .findFirst().orElse("");
+    }
+
+    private static void noteThrown(Stage stage, String kind, Throwable thrown) {
+        stage.log.add(kind + "\t" + oneLine(thrown) + "\t" + placeIn(thrown.getStackTrace()));
+    }
+
+    private void noteStrays() {
+        Thread[] alive = new Thread[Thread.activeCount() + 1];
+        int count = Thread.enumerate(alive);
+        for (Thread each : Arrays.copyOf(alive, count)) {
+            if (!Stage.ACTORS.containsKey(each) && !Stage.CREW.contains(each)) Stage.STRAYS.add(each);
         }
-        stage.log.add(line.toString());
+        for (Thread each : Stage.STRAYS) stage.log.add("stray\t" + oneLine(each.getName()));
+    }
+
+    private void noteWhoCanMove() {
+        StringBuilder enabled = new StringBuilder("enabled"), alive = new StringBuilder("alive");
+        for (Actor each : stage.started) {
+            if (each.canMove()) enabled.append('\t').append(each.name);
+            if (each.pending != null) alive.append('\t').append(each.name);
+        }
+        stage.log.add(enabled.toString());
+        stage.log.add(alive.toString());
     }
 
     /** Runs the driver's code on a thread whose operations are no steps, and which may hang. */
-    private Object aside(Callable<Object> work, long milliseconds) throws InterruptedException, Halted {
+    private Object aside(Callable<Object> work) throws InterruptedException, Halted {
         Object[] result = {null};
         Thread thread = new Thread(() -> {
             try {
                 result[0] = work.call();
             } catch (Throwable thrown) {
-                stage.log.add("error\t" + oneLine(thrown.getCause() == null ? thrown : thrown.getCause()));
+                Throwable cause = thrown;
+                while (cause.getCause() != null) cause = cause.getCause();
+                noteThrown(stage, "error", cause);
             }
         });
-        stage.actor(thread).busy = true;
+        Actor actor = stage.actor(thread);
+        actor.backstage = true;
         thread.start();
-        thread.join(milliseconds);
-        if (thread.isAlive()) stage.log.add("error\tit did not return");
+        if (!actor.settles()) {
+            stage.log.add("error\tit blocks or spins\t" + placeIn(actor.running().thread.getStackTrace()));
+        }
         if (result[0] == null) throw new Halted();
         return result[0];
     }

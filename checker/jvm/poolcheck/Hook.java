@@ -6,22 +6,35 @@ import java.util.HashSet;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.AbstractExecutorService;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.RejectedExecutionHandler;
 import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.Lock;
 
-/** Where instrumented code arrives. It decides which instructions are steps. */
+/**
+ * Where instrumented code arrives. It decides which instructions are steps.
+ *
+ * <p>What the model lacks is taken for a constant: looking at it is no step, and changing it is one.
+ */
 public final class Hook {
     static final List<Site> SITES = new ArrayList<>();
-    /** The instrumented classes; the fields that the model has; and what it declares left out. */
-    static final Set<String> CLASSES = new HashSet<>(), FIELDS = new HashSet<>(), IGNORED = new HashSet<>();
+    /** The instrumented classes, and what the model declares left out. */
+    static final Set<String> CLASSES = new HashSet<>(), IGNORED = new HashSet<>();
+    /** The fields that the model reads or writes, and those whose objects it calls. */
+    static final Set<String> FIELDS = new HashSet<>(), OBJECTS = new HashSet<>();
 
     private static final Set<String> ON_THREADS =
-            Set.of("start", "interrupt", "interrupted", "isInterrupted", "join", "isAlive", "getState");
+            Set.of("start", "interrupt", "interrupted", "isInterrupted", "join", "isAlive", "getState", "sleep");
     private static final Set<String> ON_OBJECTS = Set.of("wait", "notify", "notifyAll");
     private static final Set<String> NO_STEPS =
             Set.of("newCondition", "setExclusiveOwnerThread", "isHeldByCurrentThread", "getHoldCount");
+    private static final Set<String> LOOKS = Set.of(
+            "get", "size", "isEmpty", "contains", "containsKey", "peek", "iterator", "forEach", "stream", "toArray",
+            "copy", "load", "getCount", "availablePermits");
+    private static final Set<String> COPIES = Set.of("<init>", "copyOf", "addAll", "putAll");
 
     private Hook() {}
 
@@ -30,10 +43,8 @@ public final class Hook {
         Object receiver = site.receiver(values);
         Object[] arguments = site.arguments(values);
         if (receiver == null) throw new NullPointerException();
-        Actor me = Stage.ACTORS.get(Thread.currentThread());
+        Actor me = Stage.currentActor();
         switch (site.kind) {
-            case "read", "write":
-                return me == null ? site.perform(receiver, arguments) : access(me, site, receiver, arguments);
             case "enter", "exit":
                 monitor(me, site, receiver, site.kind.equals("enter"));
                 return null;
@@ -44,75 +55,143 @@ public final class Hook {
                 } finally {
                     monitor(me, site, receiver, false);
                 }
-            default:
-                return me == null ? site.perform(receiver, arguments) : call(me, site, receiver, arguments);
         }
+        if (me == null) return site.perform(receiver, arguments);
+        me.leaveIfOver();
+        return switch (site.kind) {
+            case "read", "write" -> access(me, site, receiver, arguments);
+            case "load", "store" -> element(me, site, receiver, arguments);
+            case "copy" -> handOver(me, site, receiver);
+            default -> call(me, site, receiver, arguments);
+        };
     }
 
-    /** A field that the model lacks is a constant until it is written, and writing is a step. */
     private static Object access(Actor me, Site site, Object holder, Object[] arguments) throws Throwable {
-        // Elements of arrays are not watched, so getting at an array must never pass unseen.
-        boolean isStep = site.kind.equals("write") || FIELDS.contains(site.name) || site.field().getType().isArray();
-        Object value = isStep && !me.busy && !IGNORED.contains(site.name) && !site.field().isSynthetic()
-                ? me.step(new Operation(site.number, site.name, holder, site.kind, arguments), body(site, holder, arguments))
-                : site.perform(holder, arguments);
-        if (site.kind.equals("read") && value != null && !site.field().getType().isPrimitive()
-                && !site.field().isSynthetic()) {
-            me.stage.origins.putIfAbsent(value, new Stage.Origin(site.name, holder));
+        if (site.field().isSynthetic()) return site.perform(holder, arguments);
+        Sharing sharing = me.stage.sharing;
+        boolean writes = site.kind.equals("write"), isModelled = FIELDS.contains(site.name);
+        boolean isPrivate = sharing.isUnpublished(me, site, holder);
+        boolean counts = !IGNORED.contains(site.name) && !(isPrivate && (site.isInConstructor || !isModelled));
+        Operation operation = new Operation(site.number, site.name, holder, Operation.NOTHING, site.kind, arguments);
+        if (counts) me.stage.opening.note(me, operation, writes);
+        Operation.Body real = body(site, holder, arguments);
+        Object value = counts && (writes || isModelled) ? me.step(operation, real) : real.run();
+        if (writes && !isPrivate) sharing.publish(me, arguments);
+        if (!site.field().getType().isPrimitive() && (!writes || site.isInConstructor)) {
+            sharing.noteField(site.name, holder, writes ? arguments[0] : value);
         }
         return value;
     }
 
+    /** No model has a step for an array's element, so a change to a shared one is always a difference. */
+    private static Object element(Actor me, Site site, Object array, Object[] arguments) throws Throwable {
+        Sharing sharing = me.stage.sharing;
+        boolean stores = site.kind.equals("store");
+        if (!sharing.isShared(me, array, stores)) return site.perform(array, arguments);
+        Operation operation = sharing.describe(me, site, array, site.kind, arguments);
+        sharing.publish(me, arguments);
+        if (isIgnored(operation)) return site.perform(array, arguments);
+        me.stage.opening.note(me, operation, stores);
+        boolean isStep = stores || !sharing.isInField(array);
+        return isStep ? me.step(operation, body(site, array, arguments)) : site.perform(array, arguments);
+    }
+
     private static void monitor(Actor me, Site site, Object receiver, boolean enter) throws Throwable {
-        if (me == null || me.busy) return;
-        Operation operation = describe(me, site, receiver, enter ? "lock" : "unlock");
-        if (!IGNORED.contains(operation.object())) me.stage.waiting.monitor(me, operation, receiver);
+        // javac's handler for a block retries the exit for as long as that throws.
+        if (me == null || !enter && me.stage.isOver) return;
+        me.leaveIfOver();
+        Operation operation = me.stage.sharing.describe(me, site, receiver, enter ? "lock" : "unlock");
+        if (!IGNORED.contains(operation.object()) && !me.passes(operation)) {
+            me.stage.waiting.monitor(me, operation, receiver);
+        }
     }
 
     private static Object call(Actor me, Site site, Object receiver, Object[] arguments) throws Throwable {
         Class<?> implementer = site.implementer(receiver);
-        if (implementer == Thread.class && site.name.equals("sleep")) return null;
-        if (implementer.getName().endsWith("ThreadContainer") && site.name.equals("start")) {
-            return Calls.start(me, describe(me, site, arguments[0], "start"), (Thread) arguments[0], body(site, receiver, arguments));
+        Sharing sharing = me.stage.sharing;
+        // Its message would lock the pool to describe it.
+        if (implementer.getName().endsWith(".ThreadPoolExecutor$AbortPolicy")) throw new RejectedExecutionException();
+        if (!implementer.getModule().isNamed() || CLASSES.contains(implementer.getName())
+                || Proxy.isProxyClass(implementer)) return site.perform(receiver, arguments);
+        if (site.name.equals("exit") || site.name.equals("halt")) {
+            return me.step(sharing.describe(me, site, implementer, site.name, arguments), () -> {
+                throw new IllegalStateException("it ends the JVM");
+            });
         }
-        if (!isOperation(me.stage, site, implementer, receiver)) {
+        if (implementer == Thread.class && site.name.equals("holdsLock")) {
+            return me.backstage || me.stage.waiting.holdsMonitor(arguments[0]);
+        }
+        if (site.name.equals("start") && implementer.getName().endsWith("ThreadContainer")) {
+            Operation operation = sharing.describe(me, site, arguments[0], "start");
+            return Calls.start(me, operation, (Thread) arguments[0], body(site, receiver, arguments));
+        }
+        boolean onItself = site.isStatic && implementer == Thread.class
+                || receiver instanceof TimeUnit && site.name.equals("sleep");
+        boolean isOperation = isOperation(me, site, onItself ? Thread.class : implementer, receiver);
+        if (!isOperation || COPIES.contains(site.name) || site.name.equals("drainTo")) {
+            for (int place = 0; place < arguments.length; place++) {
+                arguments[place] = handOver(me, site, arguments[place]);
+            }
+        }
+        if (!isOperation) {
             Object result = site.perform(receiver, arguments);
             if (result instanceof Condition condition && receiver instanceof Lock lock) {
                 me.stage.waiting.lockOf.put(condition, lock);
             }
             return result;
         }
-        Object subject = site.isStatic ? me.thread : receiver;
-        Operation operation = describe(me, site, subject, site.name, arguments);
+        Object target = onItself ? me.thread : receiver;
+        Operation operation = sharing.describe(me, site, target, site.name, arguments);
         if (site.name.equals("start") && receiver instanceof Thread thread) {
             return Calls.start(me, operation, thread, body(site, receiver, arguments));
         }
-        if (me.busy) me.stage.noteMember(receiver, site.name, arguments);
-        if (me.busy || IGNORED.contains(operation.object()) || IGNORED.contains(operation.object() + "." + site.name)) {
-            return implementer == Object.class ? null : site.perform(receiver, arguments);
+        boolean isPrivate = site.isInConstructor && sharing.isUnpublished(me, site, target);
+        if (!isPrivate) sharing.publish(me, arguments);
+        if (me.backstage) me.stage.noteMember(receiver, site.name, arguments);
+        if (isPrivate || !counts(me, operation) || me.passes(operation)) {
+            return implementer == Object.class || site.name.equals("sleep") ? null : site.perform(receiver, arguments);
         }
-        return Calls.take(me, site, operation, subject, arguments);
+        return Calls.take(me, site, operation, arguments);
     }
 
-    private static boolean isOperation(Stage stage, Site site, Class<?> implementer, Object receiver) {
+    /** The JDK's code is given this, and may read or change it. Gives what to pass in its place. */
+    private static Object handOver(Actor me, Site site, Object given) throws Throwable {
+        boolean copies = COPIES.contains(site.name) && !(site.isStatic && site.name.equals("addAll"));
+        String verb = copies ? "copy" : site.name;
+        if (!Sharing.isContainer(given) || !me.stage.sharing.isShared(me, given, !LOOKS.contains(verb))) return given;
+        Operation operation = me.stage.sharing.describe(me, site, given, verb);
+        if (!counts(me, operation)) return given;
+        me.step(operation, () -> Operation.NOTHING);
+        return site.kind.equals("copy") && given instanceof Set<?> set ? Walks.copy(me.stage, set) : given;
+    }
+
+    private static boolean isOperation(Actor me, Site site, Class<?> implementer, Object receiver) {
         if (implementer == Object.class) return ON_OBJECTS.contains(site.name);
         if (implementer == Thread.class) return ON_THREADS.contains(site.name);
-        if (!implementer.getModule().isNamed() || CLASSES.contains(implementer.getName())) return false;
-        if (Proxy.isProxyClass(implementer) || receiver instanceof RejectedExecutionHandler) return false;
+        if (site.isStatic) return implementer.getSimpleName().equals("LockSupport");
         if (receiver instanceof Enum || receiver instanceof ThreadFactory || receiver instanceof ThreadLocal
-                || receiver instanceof java.util.Random || NO_STEPS.contains(site.name)
+                || receiver instanceof RejectedExecutionHandler || receiver instanceof java.util.Random
+                || implementer == AbstractExecutorService.class || NO_STEPS.contains(site.name)
                 || implementer.getName().startsWith("jdk.internal.")) return false;
-        // The model walks a list item by item, and has no step for beginning to.
-        if (receiver instanceof List && site.name.equals("iterator")) return false;
-        if (receiver instanceof Iterator) return site.name.equals("remove");
-        return stage.origins.containsKey(receiver) || implementer.getName().startsWith("java.util.concurrent.");
+        if (receiver instanceof Iterator) return Set.of("remove", "set", "add").contains(site.name);
+        return implementer.getName().startsWith("java.util.concurrent.")
+                || me.stage.sharing.isShared(me, receiver, !LOOKS.contains(site.name));
     }
 
-    private static Operation describe(Actor me, Site site, Object receiver, String verb, Object... arguments) {
-        Stage.Origin origin = receiver == me.stage.subject ? null : me.stage.origins.get(receiver);
-        if (receiver instanceof Thread) origin = new Stage.Origin("Thread", receiver);
-        if (origin == null) origin = new Stage.Origin(receiver instanceof java.util.concurrent.Future ? "future" : "this", receiver);
-        return new Operation(site.number, origin.field(), origin.holder(), verb, arguments);
+    /** False for what is left out, and for a look at a collection that is a constant. */
+    private static boolean counts(Actor me, Operation operation) {
+        if (isIgnored(operation)) return false;
+        Object target = operation.target();
+        boolean looks = LOOKS.contains(operation.verb());
+        boolean isData = !(target instanceof Lock || target instanceof Condition || target instanceof Thread);
+        if (isData && !ON_OBJECTS.contains(operation.verb())) me.stage.opening.note(me, operation, !looks);
+        boolean isConstant = Sharing.isContainer(target) && me.stage.sharing.isInField(target)
+                && !OBJECTS.contains(operation.object());
+        return !(looks && isConstant);
+    }
+
+    private static boolean isIgnored(Operation operation) {
+        return IGNORED.contains(operation.object()) || IGNORED.contains(operation.object() + "." + operation.verb());
     }
 
     static Operation.Body body(Site site, Object receiver, Object[] arguments) {

@@ -3,6 +3,7 @@ package poolcheck;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
+import java.lang.reflect.Array;
 import java.lang.reflect.Field;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
@@ -12,9 +13,11 @@ import java.util.concurrent.ConcurrentHashMap;
 
 /** An instruction that was replaced by a call of the hook, and the means to carry it out. */
 final class Site {
+    private static final Map<String, Class<?>> LOADED = new ConcurrentHashMap<>();
+
     final int number;
     final String kind, name;
-    final boolean isStatic;
+    final boolean isStatic, isInConstructor;
     private final String owner, descriptor, within;
     private final Map<Class<?>, Class<?>> implementers = new ConcurrentHashMap<>();
     private Field field;
@@ -28,10 +31,14 @@ final class Site {
         name = columns[3];
         descriptor = columns[4];
         within = columns[5];
+        isInConstructor = columns[6].equals("<init>");
     }
 
     static Class<?> load(String name) throws ClassNotFoundException {
-        return Class.forName(name.replace('/', '.'), false, ClassLoader.getSystemClassLoader());
+        if (!LOADED.containsKey(name)) {
+            LOADED.put(name, Class.forName(name.replace('/', '.'), false, ClassLoader.getSystemClassLoader()));
+        }
+        return LOADED.get(name);
     }
 
     Object receiver(Object[] values) throws ClassNotFoundException {
@@ -40,6 +47,10 @@ final class Site {
 
     Object[] arguments(Object[] values) {
         return isStatic ? values : Arrays.copyOfRange(values, 1, values.length);
+    }
+
+    boolean constructs(Object object) throws ClassNotFoundException {
+        return isInConstructor && load(within).isInstance(object);
     }
 
     Field field() throws ReflectiveOperationException {
@@ -68,6 +79,8 @@ final class Site {
             field().set(receiver, arguments[0]);
             return null;
         }
+        if (kind.equals("copy")) return receiver;
+        if (kind.equals("load") || kind.equals("store")) return element(receiver, (int) arguments[0], arguments);
         if (method == null) {
             Method found = find(load(owner));
             found.setAccessible(true);
@@ -85,6 +98,16 @@ final class Site {
         } catch (InvocationTargetException wrapped) {
             throw wrapped.getCause();
         }
+    }
+
+    /** Arrays of bytes and of booleans share their instructions. */
+    private Object element(Object array, int index, Object[] arguments) {
+        if (kind.equals("load")) {
+            return array instanceof boolean[] flags ? (Object) (byte) (flags[index] ? 1 : 0) : Array.get(array, index);
+        }
+        if (array instanceof Object[] objects) objects[index] = arguments[1];
+        else Array.set(array, index, array instanceof boolean[] ? (Object) ((byte) arguments[1] != 0) : arguments[1]);
+        return null;
     }
 
     boolean returnsNothing() {

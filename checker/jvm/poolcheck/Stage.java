@@ -3,29 +3,31 @@ package poolcheck;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.Deque;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Semaphore;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 
 /** One run: its threads and objects, and what the model says of the current step. */
 public final class Stage {
     static final Map<Thread, Actor> ACTORS = new ConcurrentHashMap<>();
-
-    record Origin(String field, Object holder) {}
+    /** The threads of the harness itself, and those that reached the class without its having started them. */
+    static final Set<Thread> CREW = ConcurrentHashMap.newKeySet(), STRAYS = ConcurrentHashMap.newKeySet();
 
     final Driver driver;
     final List<Actor> started = new ArrayList<>();
-    /** The field from which each object was first read. */
-    final Map<Object, Origin> origins = new IdentityHashMap<>();
+    final Sharing sharing = new Sharing();
+    final Opening opening = new Opening();
     /** The model's names for the members of sets. */
     final Map<Object, String> members = new IdentityHashMap<>();
     final Waiting waiting = new Waiting();
-    final List<String> log = new ArrayList<>();
+    final List<String> log = Collections.synchronizedList(new ArrayList<>());
     Object subject;
     volatile boolean isOver;
 
@@ -60,9 +62,9 @@ public final class Stage {
 
     /** A step of the driver's own. With a condition, it is an interruptible wait. */
     public void step(Object holder, String verb, BooleanSupplier until, Runnable body) throws InterruptedException {
-        Operation operation = new Operation(-1, "", holder, verb);
+        Operation operation = new Operation(-1, "", holder, Operation.NOTHING, verb);
         try {
-            ACTORS.get(Thread.currentThread()).step(until == null ? operation : operation.waitingFor(until), () -> {
+            currentActor().step(until == null ? operation : operation.waitingFor(until), () -> {
                 body.run();
                 return Operation.NOTHING;
             });
@@ -71,6 +73,17 @@ public final class Stage {
         } catch (Throwable impossible) {
             throw new AssertionError(impossible);
         }
+    }
+
+    /** Null for the crew. A stray gets no further. */
+    static Actor currentActor() {
+        Thread thread = Thread.currentThread();
+        Actor actor = ACTORS.get(thread);
+        if (actor == null && !CREW.contains(thread)) {
+            STRAYS.add(thread);
+            new Semaphore(0).acquireUninterruptibly();
+        }
+        return actor;
     }
 
     Actor actor(Thread thread) {
@@ -96,9 +109,14 @@ public final class Stage {
         driver.performed(operation.verb(), result);
     }
 
+    /** An operation that could not be a step, and so cannot be compared. */
+    void outOfTurn(String why, Actor actor, Operation operation) {
+        log.add(why + "\t" + actor.name + "\t" + describe(operation, ""));
+    }
+
     String describe(Operation operation, String result) {
-        List<String> columns = new ArrayList<>(List.of(
-                "" + operation.site(), operation.object(), token(operation.holder()), operation.verb(), result));
+        List<String> columns = new ArrayList<>(List.of("" + operation.site(), operation.object(),
+                token(operation.holder()), token(operation.target()), operation.verb(), result));
         for (Object each : operation.arguments()) columns.add(token(each));
         return String.join("\t", columns);
     }
@@ -109,7 +127,7 @@ public final class Stage {
                 || value instanceof Short || value instanceof Byte) return String.valueOf(value);
         if (value instanceof Enum<?> member) return "=" + member.name();
         numbers.putIfAbsent(value, numbers.size());
-        String type = value instanceof Thread ? "Thread" : value.getClass().getName();
+        String type = value instanceof Thread ? "Thread" : value.getClass().getTypeName();
         return "#" + numbers.get(value) + ":" + type.replaceAll(".*[.$]", "") + ":" + names.getOrDefault(value, "");
     }
 }

@@ -34,6 +34,14 @@ final class Waiting {
         return owners.keySet().stream().noneMatch(ReentrantLock::isLocked);
     }
 
+    boolean holdsMonitor(Object object) {
+        return monitors.containsKey(object) && monitors.get(object).isHeldByCurrentThread();
+    }
+
+    boolean isMonitorFree(Actor actor, Object object) {
+        return !monitors.containsKey(object) || isFreeFor(actor, monitors.get(object));
+    }
+
     void monitor(Actor me, Operation operation, Object object) throws Throwable {
         ReentrantLock lock = monitors.computeIfAbsent(object, it -> new ReentrantLock());
         onLock(me, operation, lock, () -> {
@@ -49,7 +57,9 @@ final class Waiting {
         } else if (operation.verb().equals("lockInterruptibly") || operation.isTimed()) {
             operation = operation.waitingFor(() -> isFreeFor(me, lock));
         }
+        boolean interruptible = operation.interruptible();
         return me.step(operation, () -> {
+            if (interruptible) me.throwIfInterrupted();
             Object result = real.run();
             if (lock.isHeldByCurrentThread()) owners.put(lock, me);
             return result;
@@ -98,10 +108,7 @@ final class Waiting {
                 if (waits) present.add(waiter);
                 return waits ? Operation.NOTHING : gives ? false : null;
             }
-            if (waits && !gives && me.interrupted && me.stage.cued("Interrupted")) {
-                me.interrupted = false;
-                throw new InterruptedException();
-            }
+            if (waits && !gives && me.stage.cued("Interrupted")) me.throwIfInterrupted();
             Waiter partner = me.stage.pick(partners, it -> it.actor.name);
             present.remove(partner);
             if (gives) partner.item = waiter.item;
