@@ -19,6 +19,7 @@ from poolcheck import (
     remark,
     spawn,
 )
+from poolcheck.models.java_hooks import HOOKS
 from poolcheck.models.task import Task
 
 MAX_TASKS = 32
@@ -86,7 +87,7 @@ def _seen_from_java(pool: Pool) -> str:
 
 
 class Pool(Model, abstract=True):
-    java_driver = JavaDriver(Path(__file__).with_name("PoolDriver.java"), _seen_from_java)
+    java_driver = JavaDriver(Path(__file__).with_name("PoolDriver.java"), _seen_from_java, HOOKS)
 
     submitters: int = option(2, "Threads that submit tasks.", least=1, most=16)
     tasks_each: int = option(1, "Tasks that each submits.", flag="tasks", least=1, most=16)

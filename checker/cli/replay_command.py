@@ -1,4 +1,4 @@
-"""The command that runs a saved trace again: on the interpreter, and on the JVM."""
+"""The command that runs a saved trace again: on the interpreter, on the JVM, or as a Java file."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,10 +16,12 @@ from poolcheck.cli.common import (
     html_option,
     java_options,
     json_option,
+    output_option,
 )
 from poolcheck.errors import PoolcheckError, UsageError
 from poolcheck.report.page import traces_page, write_page
 from poolcheck.report.result import JSON_FORMAT, trace_json
+from poolcheck.scenario import unknown
 from poolcheck.trace.record import Trace, load_traces
 from poolcheck.trace.replay import Diverged
 
@@ -30,22 +32,30 @@ if TYPE_CHECKING:
 @click.command(cls=ReportingCommand)
 @click.argument("trace", type=click.Path(path_type=Path), is_eager=True)
 @click.option("--model", metavar="MODEL", help="Replay on this model instead of the trace's own.")
+@click.option("--property", "only", metavar="NAME", help="Take only this property's trace.")
 @click.option("--jvm", is_flag=True, help="Also force its schedule on the real Java class.")
+@output_option("--export-java", "Also write one Java file that reproduces it through public hooks.")
 @java_options
 @html_option
 @json_option
 def replay(
     trace: Path,
     model: str | None,
+    only: str | None,
     jvm: bool,
+    export_java: Path | None,
     java_home: Path | None,
     source: Path | None,
     html: Path | None,
 ) -> Reply:
     """Run a trace that --save-trace saved, step by step, on the reference interpreter."""
-    if (java_home or source) and not jvm:
+    if export_java and export_java.suffix != ".java":
+        raise UsageError(f"{export_java}: java would not run it\n  Give a name that ends in .java.")
+    if export_java and source:
+        raise UsageError("--export-java is about the JDK's own class\n  Leave out --source.")
+    if (java_home or source) and not (jvm or export_java):
         raise UsageError("--java-home and --source are about the JVM\n  Add --jvm.")
-    saved = load_traces(trace)
+    saved = _chosen(load_traces(trace), only)
     try:
         traces = [api.replay_one(each, model, trace.parent, nearest=bool(html)) for each in saved]
     except PoolcheckError as error:
@@ -66,17 +76,33 @@ def replay(
         },
     }
     status = VIOLATED if violated else HOLDS
-    if not jvm:
-        return Reply(status, "\n\n".join(map(str, traces)), data)
-    from poolcheck.report.jvm import format_reproduction, reproduction_json
+    parts = list(map(str, traces))
+    if jvm:
+        from poolcheck.report.jvm import format_reproduction, reproduction_json
 
-    found = [_on_the_jvm(each, model, trace.parent, java_home, source) for each in saved]
-    for each in found:
-        data["properties"][each.property]["jvm"] = reproduction_json(each)
-    data["reproduced"] = all(each.difference is None for each in found)
-    pairs = zip(traces, found, strict=True)
-    text = "\n\n".join(f"{ours}\n\n{format_reproduction(theirs)}" for ours, theirs in pairs)
-    return Reply(status if data["reproduced"] else INCONCLUSIVE, text, data)
+        found = [_on_the_jvm(each, model, trace.parent, java_home, source) for each in saved]
+        for place, each in enumerate(found):
+            data["properties"][each.property]["jvm"] = reproduction_json(each)
+            parts[place] += f"\n\n{format_reproduction(each)}"
+        data["reproduced"] = all(each.difference is None for each in found)
+        status = status if data["reproduced"] else INCONCLUSIVE
+    if export_java:
+        from poolcheck.jvm.export import export_first
+        from poolcheck.report.java_export import export_json, format_export
+
+        export = export_first(traces, java_home, export_java)
+        data["export"] = export_json(export)
+        parts.append(format_export(export))
+        status = status if export.reproducer else INCONCLUSIVE
+    return Reply(status, "\n\n".join(parts), data)
+
+
+def _chosen(saved: list[Trace], only: str | None) -> list[Trace]:
+    if only is None:
+        return saved
+    if chosen := [it for it in saved if it.property == only.replace("_", "-")]:
+        return chosen
+    raise unknown("trace", only, [it.property for it in saved])
 
 
 def _on_the_jvm(

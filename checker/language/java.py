@@ -30,7 +30,31 @@ class JavaClass:
 class JavaDriver:
     """Plays a model's scenario in Java."""
 
+    @dataclass(frozen=True)
+    class Hooks:
+        """Where plain Java can hold a thread, and the file that does so for `--export-java`."""
+
+        subject: str
+        """The class that has these hooks."""
+        described: str
+        """What they are, in words."""
+        calls: Mapping[str, str]
+        """The event that the file reports for "method", "field.method" or "field.method timed".
+        It reads `name(...)`, and may show {object}, {argument}, {result} and {interrupted}."""
+        entries: Mapping[str, str]
+        """The event on entering a method of the model."""
+        factory: str
+        """The event on creating a {thread}."""
+        faults: Mapping[str, str]
+        """The event that makes the file inject a fault, by the fault's exception or remark."""
+        source: Callable[[Any, bool], str]
+        """The file for a model, and for whether the script loops. It has $comment, $script, $loop
+        and $outcome left to fill."""
+        outcome: Callable[[Any], str]
+        """What the file should observe of the model in the end."""
+
     source: Path
     """Its class implements `poolcheck.Driver`."""
     outcome: Callable[[Any], str]
     """What that class's `outcome` should give for the model, in parts with `|` between them."""
+    hooks: Hooks | None = None

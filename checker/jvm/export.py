@@ -1,0 +1,133 @@
+"""Turns a trace into one Java file that reproduces it, and tries the file before offering it."""
+
+import ctypes
+import signal
+import subprocess
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from poolcheck import api
+from poolcheck.compiled import CompiledModel
+from poolcheck.errors import UsageError
+from poolcheck.jvm.conformance import declarations, reproduce, session_for
+from poolcheck.jvm.export_source import Script, java_source, scripts_of
+from poolcheck.jvm.gates_search import CannotForce, Route, RouteSearch
+from poolcheck.jvm.toolchain import Jdk
+from poolcheck.language.java import JavaDriver
+from poolcheck.language.model import Model
+from poolcheck.trace.record import Trace
+
+_LAST_RESORT_SECONDS = 60
+"""The file gives up by itself, much sooner."""
+_PR_SET_PDEATHSIG = 1
+_REPRODUCED, _NOT_REPRODUCED = "Reproduced: ", "Not reproduced: "
+
+
+@dataclass
+class Reproducer:
+    property: str
+    source: str
+    script: Script
+    loop: Script
+    same_schedule: bool
+    observed: str
+
+
+@dataclass
+class Export:
+    file: Path
+    jdk: str
+    reproducer: Reproducer | None = None
+    refusals: dict[str, str] = field(default_factory=dict)
+    """Why not, for each property that was tried in vain."""
+    untried: list[str] = field(default_factory=list)
+
+
+def export_first(traces: list[Trace], java_home: Path | None, file: Path) -> Export:
+    """Write the file for the first replayed trace that hooks can force; otherwise touch nothing."""
+    jdk = Jdk(java_home)
+    export = Export(file, jdk.version)
+    for place, trace in enumerate(traces):
+        try:
+            export.reproducer = reproducer(api.model_of(trace, None, Path()), trace, jdk)
+        except CannotForce as why:
+            export.refusals[trace.property] = str(why)
+            continue
+        export.untried = [it.property for it in traces[place + 1 :]]
+        try:
+            file.write_text(export.reproducer.source, encoding="ascii")
+        except OSError as error:
+            cause = f"{file}: cannot write it: {error.strerror}"
+            raise UsageError(f"{cause}\n  Choose another path.") from None
+        break
+    return export
+
+
+def reproducer(compiled: CompiledModel, trace: Trace, jdk: Jdk) -> Reproducer:
+    hooks = _hooks_of(compiled.scenario.model, compiled.scenario.name)
+    search = RouteSearch(compiled, trace, hooks)
+    route = search.find()
+    source = java_source(compiled, trace, route, hooks)
+    observed = _run(source, jdk)
+    _compare_inside(compiled, trace, route, jdk)
+    scripts = scripts_of(route, hooks)
+    return Reproducer(trace.property, source, *scripts, search.is_the_trace(route), observed)
+
+
+def _hooks_of(model: type[Model], name: str) -> JavaDriver.Hooks:
+    java, driver = declarations(model, name)
+    if driver.hooks is None:
+        raise CannotForce(f"the Java driver of {name} declares no hooks")
+    if not java.name:
+        raise CannotForce(f"{name} does not describe a class of today's JDK")
+    if java.name != driver.hooks.subject:
+        raise CannotForce(
+            f"{java.name} does not take all the hooks that {driver.hooks.subject} does "
+            f"({driver.hooks.described}). `replay --jvm` needs none"
+        )
+    return driver.hooks
+
+
+def _run(source: str, jdk: Jdk) -> str:
+    """What the file says that it observed."""
+    # Even a poolcheck that is killed takes the JVM with it.
+    bind = partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, signal.SIGKILL)
+    with TemporaryDirectory(prefix="poolcheck-") as folder:
+        file = Path(folder, "Reproducer.java")
+        file.write_text(source, encoding="ascii")
+        try:
+            done = subprocess.run(
+                [jdk.tool("java"), "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", file],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                timeout=_LAST_RESORT_SECONDS,
+                preexec_fn=bind,
+            )
+        except subprocess.TimeoutExpired:
+            raise CannotForce(f"the file did not end in {_LAST_RESORT_SECONDS} seconds") from None
+    for line in done.stdout.splitlines():
+        if line.startswith(_REPRODUCED) and not done.returncode:
+            return line.removeprefix(_REPRODUCED)
+        if line.startswith(_NOT_REPRODUCED):
+            seen = line.removeprefix(_NOT_REPRODUCED)
+            raise CannotForce(
+                f"the class of JDK {jdk.version} does not do as the model does: {seen}"
+            )
+    raise UsageError(f"java failed while trying the file:\n{done.stdout}{done.stderr}".rstrip())
+
+
+def _compare_inside(compiled: CompiledModel, trace: Trace, route: Route, jdk: Jdk) -> None:
+    """A model may fail in a way that hooks cannot see, and look to them just like a sound class."""
+    scenario = compiled.scenario
+    routed = replace(trace, schedule=route.schedule, loop_turn=route.loop_turn)
+    with session_for(scenario.model, scenario.name, jdk, None) as session:
+        difference = reproduce(compiled, routed, session).difference
+    if difference:
+        raise CannotForce(
+            f"the class of JDK {jdk.version} follows the script, but between the hooks it does not "
+            f"do as the model does: {difference.what}. `poolcheck conform` shows where they differ"
+        )
