@@ -126,6 +126,10 @@ def replay(file: str | os.PathLike[str], *, model: str | type[Model] | None = No
 def replay_one(
     saved: Trace, model: str | type[Model] | None, folder: Path, *, nearest: bool = False
 ) -> Trace:
+    if saved.script:
+        from poolcheck.live.launch import replay_script
+
+        return replay_script(saved, str(model or folder / saved.model), nearest=nearest)
     compiled = model_of(saved, model, folder)
     selected = compiled.selected
     about = next((it for it in (*selected, *BUILT_IN) if it.name == saved.property), None)

@@ -1,5 +1,7 @@
-"""Fixtures for pytest. It is loaded in every test run, so it imports nothing until one is used."""
+"""Fixtures and a marker for pytest. Every run loads this, so it imports little until needed."""
 
+import inspect
+import shlex
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -12,8 +14,55 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--poolcheck-timeout",
         type=float,
         metavar="SECONDS",
-        help="fail a model check as inconclusive after this long",
+        help="fail a check as inconclusive after this long",
     )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line(
+        "markers",
+        "poolcheck(preemptions=2, packages=(), timeout=None): run this test under every schedule",
+    )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool | None:
+    __tracebackhide__ = True
+    if (marker := pyfuncitem.get_closest_marker("poolcheck")) is None:
+        return None
+    from poolcheck.errors import PoolcheckError
+    from poolcheck.live.testing import run_test
+    from poolcheck.search.limits import Limits
+
+    function, given = pyfuncitem.obj, pyfuncitem.funcargs
+    keywords = {
+        name: given[name] for name in inspect.signature(function).parameters if name in given
+    }
+    settings = {"timeout": pyfuncitem.config.getoption("poolcheck_timeout"), **marker.kwargs}
+    title = f"pytest {shlex.quote(pyfuncitem.nodeid)}"
+    try:
+        result = run_test(
+            function, keywords, title, *marker.args, max_memory=Limits().max_memory, **settings
+        )
+    except (PoolcheckError, TypeError) as error:
+        raise pytest.fail.Exception(f"poolcheck: {error}", pytrace=False) from None
+    if result.skipped is not None:
+        pytest.skip(result.skipped)
+    if not result:
+        pytest.fail(
+            f"{result.verdict}: {', '.join(result.violated) or result.limit}\n\n{result}",
+            pytrace=False,
+        )
+    pyfuncitem.user_properties.append(("poolcheck", result.extent))
+    return True
+
+
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    """A `unittest.TestCase` is run by other means, and would pass after one schedule."""
+    if item.get_closest_marker("poolcheck") and type(item) is not pytest.Function:
+        pytest.fail(
+            "poolcheck: mark a plain test function, or a method of a plain class", pytrace=False
+        )
 
 
 # For the whole session, so that they can be used with Hypothesis.

@@ -86,6 +86,18 @@ class Result:
     def violated(self) -> list[str]:
         return [name for name, each in self.properties.items() if each.verdict is Verdict.VIOLATED]
 
+    @property
+    def extent(self) -> str:
+        """How far the search got, as the start of a sentence."""
+        return f"Stopped short, as {self.limit}" if self.limit else "Every interleaving is covered"
+
+    @property
+    def effort(self) -> str:
+        counts = ((self.states, "state"), (self.transitions, "transition"))
+        sizes = ", ".join(f"{count:,} {noun}{'s' * (count != 1)}" for count, noun in counts)
+        compiling = f"{self.compile_seconds:.2f} s to compile"
+        return f"{sizes}, {compiling} and {self.search_seconds:.2f} s to search"
+
     def __bool__(self) -> bool:
         """True only if every property holds, so that `assert check(...)` means what it says."""
         return self.verdict is Verdict.HOLDS

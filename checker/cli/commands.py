@@ -1,6 +1,5 @@
 """The commands. Each returns a Reply; `main` prints it."""
 
-import os
 import shlex
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +8,6 @@ from typing import Any
 import click
 
 from poolcheck import api, judging
-from poolcheck.catalog import registered
 from poolcheck.cli.batch_commands import mutate, regress, sweep
 from poolcheck.cli.common import (
     HOLDS,
@@ -27,21 +25,20 @@ from poolcheck.cli.common import (
 )
 from poolcheck.cli.conform_command import conform
 from poolcheck.cli.inspect_commands import INSPECTING
+from poolcheck.cli.outputs import write_outputs
 from poolcheck.cli.progress import progress_line
 from poolcheck.cli.replay_command import replay
+from poolcheck.cli.run_command import run
 from poolcheck.cli.scenario_options import ScenarioCommand
 from poolcheck.language.model import Model
 from poolcheck.report.claims import claims_json, format_claims
-from poolcheck.report.junit import cases_of, write_junit
-from poolcheck.report.page import check_page, claims_page, write_page
+from poolcheck.report.page import claims_page, write_page
 from poolcheck.report.result import format_result, result_json
-from poolcheck.results import Result
 from poolcheck.scenario import Scenario
-from poolcheck.trace.record import save_traces
 
 
 @click.group(
-    commands=[regress, sweep, mutate, conform, replay, *INSPECTING],
+    commands=[regress, sweep, mutate, conform, replay, run, *INSPECTING],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="poolcheck")
@@ -87,29 +84,10 @@ def check(
         result = api.check(
             scenario, reduce=not no_reduce, nearest=bool(html), progress=progress, **settings
         )
-    if save_trace:
-        _save(result, save_trace)
-    if junit:
-        write_junit(cases_of(result), junit)
     witnesses = bool(settings["properties"])
-    if html:
-        write_page(check_page(result, witnesses=witnesses), html)
+    write_outputs(result, save_trace, junit, html, witnesses=witnesses)
     text = format_result(result, witnesses=witnesses)
     return Reply(STATUS[result.verdict], text, result_json(result))
-
-
-def _save(result: Result, path: Path) -> None:
-    traces = [each.trace for each in result.properties.values() if each.trace]
-    if not traces:
-        click.echo(f"No trace was found, so {path} was not written.", err=True)
-        return
-    model = result.model
-    if model not in registered("models"):
-        # Relative to the trace, so that the two can be moved, or committed, together.
-        model = os.path.relpath(os.path.realpath(model), os.path.realpath(path.parent))
-    save_traces([replace(trace, model=model) for trace in traces], path)
-    for trace in traces:
-        trace.command = f"poolcheck replay {shlex.quote(str(path))}"
 
 
 @poolcheck.command(cls=ReportingCommand)

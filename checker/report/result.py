@@ -50,15 +50,8 @@ def _property_line(each: PropertyResult, width: int) -> str:
 
 
 def _summary(result: Result) -> str:
-    effort = (
-        f"{plural(result.states, 'state')}, {plural(result.transitions, 'transition')}, "
-        f"{result.compile_seconds:.2f} s to compile and {result.search_seconds:.2f} s to search"
-    )
-    extent = (
-        f"Stopped short, as {result.limit}" if result.limit else "Every interleaving is covered"
-    )
     headline = command_lines(result.scenario, f"{result.verdict.capitalize()}: ")
-    return f"{headline}\n{paragraph(f'{extent}: {effort}.')}"
+    return f"{headline}\n{paragraph(f'{result.extent}: {result.effort}.')}"
 
 
 def format_never_ran(unused: list[UnusedCode], heading: str) -> str:

@@ -35,6 +35,7 @@ def command_lines(command: str, lead: str) -> str:
 def format_trace(trace: Trace) -> str:
     heading = f"{trace.property} is {'violated' if trace.violation else 'reached'}"
     proof = "the fewest possible" if trace.minimal else "not proven to be the fewest"
+    proof = "and no schedule has fewer preemptions" if trace.script else proof
     stem = trace.loop_from - 1 if trace.loop_from else len(trace.steps)
     size = f"{plural(trace.preemptions, 'preemption')} and {plural(stem, 'step')}"
     size += " before the loop" if trace.loop_from else ""
@@ -77,7 +78,7 @@ def _banner(text: str) -> str:
 
 
 def _header(step: TraceStep, previous: TraceStep | None) -> list[str]:
-    place = f"in {step.function} ({PurePath(step.file).name})"
+    place = f"in {step.function}" + (f" ({PurePath(step.file).name})" if step.file else "")
     if previous is None or previous.thread != step.thread:
         preempts = f", preempting {previous.thread}," if step.preempts and previous else ""
         return [f"  == {step.thread}{preempts} {place} ".ljust(WIDTH, "=")[:WIDTH]]
@@ -106,7 +107,7 @@ def _rows(step: TraceStep, previous: TraceStep | None) -> list[str]:
         [str(step.number)],
         _wrap(action, _ACTION),
         [lock.rpartition(".")[2][:_LOCKS] for lock in step.locks],
-        [str(step.line)],
+        [str(step.line or "")],
         [] if repeated else _wrap(step.source, _SOURCE),
     )
     return [

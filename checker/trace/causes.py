@@ -1,10 +1,16 @@
 """Finds the reads that went stale in a run, and puts its cause in one sentence."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from poolcheck.interpreter.state import Location, State
-from poolcheck.trace.names import Names
 from poolcheck.trace.record import TraceStep
+
+if TYPE_CHECKING:
+    from poolcheck.interpreter.state import State
+    from poolcheck.trace.names import Names
+
+Location: TypeAlias = Any
+"""Whatever tells one variable from another."""
 
 CHECKED_HERE = "is checked here"
 
@@ -20,6 +26,18 @@ _PAST = {
     "chooses": "chose",
     "enters": "entered",
     "leaves": "left",
+    "starts": "started",
+    "joins": "joined",
+    "notifies": "notified",
+    "sleeps": "slept",
+    "times": "timed",
+    "sees": "saw",
+    "tests": "tested",
+    "updates": "updated",
+    "deletes": "deleted",
+    "unpacks": "unpacked",
+    "finds": "found",
+    "comes": "came",
     "ghost": "set ghost",
 }
 
@@ -29,7 +47,7 @@ class Effects:
     """What a shown step read and wrote, apart from locks. Values are as they are shown."""
 
     step: TraceStep
-    after: tuple[State, Names]
+    after: "tuple[State, Names] | None" = None
     reads: dict[Location, str] = field(default_factory=dict)
     writes: dict[Location, str] = field(default_factory=dict)
     direct: bool = False

@@ -59,6 +59,8 @@ class Trace:
     """The steps from this one to the last repeat for ever."""
     loop_turn: int | None = None
     """Where in the schedule that loop begins."""
+    script: dict[str, Any] | None = None
+    """For a real program: its arguments, its packages, and where its threads can switch."""
     nearest: "Trace | None" = None
     """The most similar run that does not show the same, if it was asked for and there is one."""
 
@@ -116,6 +118,8 @@ def _trace(content: dict[str, Any]) -> Trace:
     for expected, values in ((str, texts), (int, numbers), (dict, mappings), (list, lists)):
         if not all(isinstance(value, expected) for value in values):
             raise ValueError("a value in it has the wrong type")
+    if trace.script is not None and not _script_fits(trace):
+        raise ValueError("what it says of its script is incomplete")
     if not _loop_fits(trace):
         raise ValueError("its loop is not within its steps")
     return trace
@@ -127,3 +131,10 @@ def _loop_fits(trace: Trace) -> bool:
         return step is None
     # A loop has no first step if it is made of steps that are not shown.
     return 0 <= turn < len(trace.schedule) and (step is None or 1 <= step <= len(trace.steps))
+
+
+def _script_fits(trace: Trace) -> bool:
+    script = dict(trace.script or {})
+    lists = [script["arguments"], script["packages"], *dict(script["knowledge"]).values()]
+    texts = all(isinstance(it, list) and all(isinstance(text, str) for text in it) for it in lists)
+    return texts and all(len(it) == 1 and isinstance(it[0], int) for _, it in trace.schedule)

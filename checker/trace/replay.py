@@ -146,6 +146,7 @@ class Replay:
         contents = Contents(self.program, {field for _, field, _ in examined})
         self._start = before = contents.of(State.initial(self.program), Names(self.program))
         for each in self._run:
+            assert each.after
             state, names = (self.state, self.names) if each is self._run[-1] else each.after
             after = contents.of(state, names)
             each.step.changes, before = changes_between(before, after), after

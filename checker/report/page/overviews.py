@@ -27,13 +27,7 @@ _CELLS: dict[Cell, tuple[Tone, str]] = {
 def check_page(result: Result, *, witnesses: bool = False) -> Page:
     """With `witnesses`, it opens on a situation that was reached if nothing is violated."""
     page = Page(f"{result.verdict.capitalize()}: {result.scenario}", _TONES[result.verdict])
-    extent = (
-        f"Stopped short, as {result.limit}"
-        if result.limit
-        else "Every interleaving of this one scenario is covered"
-    )
-    effort = f"{plural(result.states, 'state')}, {plural(result.transitions, 'transition')}"
-    page.notes = [f"{extent}: {effort}."]
+    page.notes = [f"{result.extent}: {result.effort}."]
     if result.never_ran and result.verdict is Verdict.HOLDS:
         unused = (
             it.function if it.whole else f"{it.function}:{','.join(map(str, it.lines))}"

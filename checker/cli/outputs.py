@@ -1,0 +1,44 @@
+"""Writes a result to the files that were asked for."""
+
+import os
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from poolcheck.catalog import registered
+from poolcheck.report.junit import cases_of, write_junit
+from poolcheck.report.page import check_page, write_page
+from poolcheck.results import Result
+from poolcheck.trace.record import save_traces
+
+
+def write_outputs(
+    result: Result,
+    trace: Path | None,
+    junit: Path | None,
+    html: Path | None,
+    *,
+    witnesses: bool = False,
+) -> None:
+    if trace:
+        _save(result, trace)
+    if junit:
+        write_junit(cases_of(result), junit)
+    if html:
+        write_page(check_page(result, witnesses=witnesses), html)
+
+
+def _save(result: Result, path: Path) -> None:
+    traces = [each.trace for each in result.properties.values() if each.trace]
+    if not traces:
+        click.echo(f"No trace was found, so {path} was not written.", err=True)
+        return
+    model = result.model
+    if model not in registered("models"):
+        # Relative to the trace, so that the two can be moved, or committed, together.
+        model = os.path.relpath(os.path.realpath(model), os.path.realpath(path.parent))
+    save_traces([replace(trace, model=model) for trace in traces], path)
+    for trace in traces:
+        trace.command = f"poolcheck replay {shlex.quote(str(path))}"

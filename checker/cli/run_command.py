@@ -1,0 +1,80 @@
+"""The command that checks a real Python program."""
+
+from pathlib import Path
+
+import click
+
+from poolcheck.api import checked_timeout
+from poolcheck.cli.common import (
+    STATUS,
+    Reply,
+    ReportingCommand,
+    html_option,
+    json_option,
+    junit_option,
+    output_option,
+)
+from poolcheck.cli.outputs import write_outputs
+from poolcheck.cli.progress import progress_line
+from poolcheck.live.job import DEFAULT_PREEMPTIONS, Job
+from poolcheck.report.result import format_result, result_json
+
+
+@click.command(cls=ReportingCommand)
+@click.argument("script")
+@click.argument("arguments", nargs=-1, metavar="[ARG]...")
+@click.option(
+    "--preemptions",
+    type=click.IntRange(0),
+    default=DEFAULT_PREEMPTIONS,
+    metavar="N",
+    help=f"Cover every schedule with at most this many. Default: {DEFAULT_PREEMPTIONS}.",
+)
+@click.option(
+    "--package",
+    "packages",
+    metavar="NAME",
+    multiple=True,
+    help="Control this installed package too.",
+)
+@click.option("--timeout", type=float, metavar="SECONDS", help="Stop searching after this long.")
+@click.option("--max-memory", metavar="SIZE", help="Such as 2G. Default: 80% of what is free.")
+@output_option("--save-trace", "Save the trace that is found.")
+@html_option
+@junit_option
+@json_option
+def run(
+    script: str,
+    arguments: tuple[str, ...],
+    preemptions: int,
+    packages: tuple[str, ...],
+    timeout: float | None,
+    max_memory: str | None,
+    save_trace: Path | None,
+    html: Path | None,
+    junit: Path | None,
+) -> Reply:
+    """Run an ordinary Python script under every schedule, up to a bound on preemptions.
+
+    Put -- before any of the script's arguments that begin with a hyphen.
+    """
+    from poolcheck.live.launch import command_for, run_job
+    from poolcheck.search.limits import Limits, parse_size
+
+    memory = Limits(parse_size(max_memory) if max_memory else None).max_memory
+    job = Job(
+        script, [*arguments], [*packages], preemptions, checked_timeout(timeout), memory, bool(html)
+    )
+    with progress_line("executions", "preemptions to go") as progress:
+        result = run_job(job, command_for(job), progress)
+    write_outputs(result, save_trace, junit, html)
+    coverage = "all" if result.exhaustive else "bounded" if result.limit is None else "incomplete"
+    data = result_json(result) | {
+        "executions": result.executions,
+        "coverage": coverage,
+        "exhaustive": result.exhaustive,
+        "bound": result.bound,
+        "covered_preemptions": result.covered,
+        "loops_cut": result.polled,
+    }
+    return Reply(STATUS[result.verdict], format_result(result), data)

@@ -1,0 +1,151 @@
+"""Notices what cannot be controlled, so that it leads neither to a pass nor to a hang."""
+
+import os
+import random
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from functools import partial
+from types import FrameType
+from typing import Any, NoReturn
+
+from poolcheck.live.kinds import CONTROLLED
+from poolcheck.live.scheduler import give_up
+from poolcheck.live.world import W
+
+STUCK_SECONDS = 5
+_OURS = __name__.rpartition(".")[0]
+
+_EVENTS = {
+    "socket": "a socket",
+    "subprocess": "a subprocess",
+    "os.system": "a subprocess",
+    "os.fork": "a subprocess",
+    "os.forkpty": "a subprocess",
+    "os.exec": "a subprocess",
+    "os.posix_spawn": "a subprocess",
+    "os.kill": "a signal",
+    "os.killpg": "a signal",
+    "builtins.input": "standard input",
+    "_thread.start_new_thread": "a real thread",
+    "_thread.start_joinable_thread": "a real thread",
+}
+_CHANGING_FILES = {
+    "os.remove",
+    "os.rename",
+    "os.mkdir",
+    "os.rmdir",
+    "os.truncate",
+    "os.symlink",
+    "sqlite3.connect",
+}
+_MODULES = {
+    "select": "a blocking C call",
+    "selectors": "a blocking C call",
+    "ctypes": "a C call",
+    "_ctypes": "a C call",
+    "fcntl": "a blocking C call",
+    "signal": "a signal",
+    "_signal": "a signal",
+    "asyncio": "an event loop",
+    "multiprocessing": "multiprocessing",
+    "greenlet": "a greenlet",
+}
+_BLOCKING = {"read", "pipe", "pipe2", "wait", "waitpid", "_exit", "abort"}
+_CHANCY = {"urandom", "uuid1", "uuid4", "now", "utcnow", "today", "SystemRandom"}
+
+
+def program_frames(frame: FrameType | None) -> Iterator[FrameType]:
+    """From the innermost outwards."""
+    while frame:
+        name = frame.f_globals.get("__name__", "")
+        if "_pc_call" in frame.f_builtins and not name.startswith(_OURS):
+            yield frame
+        frame = frame.f_back
+
+
+def _where(frame: FrameType | None = None) -> str:
+    found = next(program_frames(frame or sys._getframe()), None)
+    return f" at {os.path.basename(found.f_code.co_filename)}:{found.f_lineno}" if found else ""
+
+
+def refuse(what: str, frame: FrameType | None = None) -> NoReturn:
+    give_up(f"{what} cannot be controlled{_where(frame)}{_hint(frame or sys._getframe())}")
+
+
+def _hint(frame: FrameType | None) -> str:
+    package = ""
+    while frame and "_pc_call" not in frame.f_builtins:
+        name = frame.f_globals.get("__name__", "").partition(".")[0]
+        package = name if name not in (*sys.stdlib_module_names, "poolcheck") else package
+        frame = frame.f_back
+    return f"; it is in {package}, which --package {package} would control" if package else ""
+
+
+def doubt(what: str) -> None:
+    """The search goes on, and may find a violation, but it can no longer pass."""
+    W.doubts[f"{what}{_where()}"] = None
+
+
+def before_call(callee: Any, module: str, name: str, receiver: Any, arguments: Any) -> None:
+    package = module.partition(".")[0]
+    if package in _MODULES and module not in CONTROLLED:
+        refuse(f"{_MODULES[package]} ({module}.{name})")
+    if package == "posix" and name in _BLOCKING:
+        refuse(f"a blocking C call (os.{name})")
+    if receiver is sys.stdin:
+        refuse("standard input")
+    if receiver is random.seed.__self__ and name != "seed":  # type: ignore[attr-defined]
+        if "seeded" not in W.scratch:
+            W.scratch["seeded"] = False
+            random.seed(0)
+        if not W.scratch["seeded"]:
+            doubt("random numbers differ from run to run, unless random.seed(N) is called first,")
+    elif name in _CHANCY or package == "secrets" or (callee is random.Random and not arguments):
+        if package in sys.stdlib_module_names:
+            doubt(f"{name}() differs from run to run")
+
+
+def install() -> None:
+    sys.addaudithook(_audit)
+    time.sleep = _real_sleep
+    signal.signal(signal.SIGALRM, _Watchdog())
+    signal.setitimer(signal.ITIMER_REAL, 0.5, 0.5)
+
+
+def _real_sleep(seconds: object, /) -> None:
+    refuse("a real sleep")
+
+
+def _audit(event: str, arguments: tuple[Any, ...]) -> None:
+    if W.over:
+        return
+    if what := _EVENTS.get(event) or _EVENTS.get(event.partition(".")[0]):
+        refuse(what)
+    elif event == "os.chdir":
+        W.undo.append(partial(os.chdir, os.getcwd()))
+    elif event in _CHANGING_FILES or (event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)):
+        if arguments[0] not in (os.devnull, ":memory:"):
+            doubt("a file that it changes would carry over into the next execution")
+
+
+class _Watchdog:
+    """A signal interrupts a blocking call as well as a loop in code that is not controlled."""
+
+    def __init__(self) -> None:
+        self._seen: object = None
+        self._since = time.monotonic()
+
+    def __call__(self, number: int, frame: FrameType | None) -> None:
+        progress = W.actors, W.count
+        if (
+            W.over
+            or not isinstance(self._seen, tuple)
+            or self._seen[0] is not W.actors
+            or self._seen[1] != W.count
+        ):
+            self._seen, self._since = progress, time.monotonic()
+        elif time.monotonic() - self._since > STUCK_SECONDS:
+            self._since = time.monotonic()
+            refuse(f"a call or loop that blocks or runs for over {STUCK_SECONDS} s", frame)

@@ -1,0 +1,154 @@
+"""Starts the worker process, follows its reports, and makes a result of the last."""
+
+import os
+import shlex
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.util import find_spec
+from multiprocessing import Pipe
+from pathlib import Path
+
+from poolcheck.errors import INTERRUPTED, PoolcheckError, UsageError
+from poolcheck.live.job import DEFAULT_PREEMPTIONS, MEANINGS, Job, Report
+from poolcheck.results import PropertyResult, Result, Verdict
+from poolcheck.trace.record import Trace
+
+_SILENT_SECONDS = 20
+"""The worker gives up on a blocked call by itself, sooner, unless signals cannot interrupt it."""
+_GRACE_SECONDS = 1.5
+
+
+@dataclass
+class RunResult(Result):
+    executions: int = 0
+    bound: int = DEFAULT_PREEMPTIONS
+    covered: int | None = None
+    """Every schedule with at most so many preemptions was covered."""
+    exhaustive: bool = False
+    """Every schedule was, whatever its preemptions."""
+    polled: bool = False
+    skipped: str | None = None
+
+    @property
+    def extent(self) -> str:
+        within = f"with at most {self.covered} preemption{'' if self.covered == 1 else 's'}"
+        if self.violated:
+            return "Stopped at the first violation"
+        if self.limit:
+            done = f". Every schedule {within} was covered" if self.covered is not None else ""
+            return f"Stopped short, as {self.limit}{done}"
+        if self.exhaustive:
+            return "All schedules are covered, whatever their preemptions"
+        fair = ", in which no loop passes over another thread for long," if self.polled else ""
+        return f"Every schedule {within}{fair} is covered, but not all schedules"
+
+    @property
+    def effort(self) -> str:
+        plural = "s" * (self.executions != 1)
+        return f"{self.executions:,} execution{plural} in {self.search_seconds:.2f} s"
+
+
+def run_job(job: Job, title: str, progress: Callable[[int, int], None] | None = None) -> RunResult:
+    report = _work(job, progress)
+    verdict = (
+        Verdict.INCONCLUSIVE if report.limit or report.trace or report.skipped else Verdict.HOLDS
+    )
+    properties = {
+        name: PropertyResult(name, meaning, verdict) for name, meaning in MEANINGS.items()
+    }
+    if trace := report.trace:
+        trace.model, trace.command = job.file, title
+        properties[trace.property].verdict, properties[trace.property].trace = (
+            Verdict.VIOLATED,
+            trace,
+        )
+    return RunResult(
+        job.file,
+        {"arguments": job.arguments, "packages": job.packages, "preemptions": job.preemptions},
+        title.removeprefix("poolcheck run "),
+        properties,
+        report.states,
+        report.steps,
+        search_seconds=report.seconds,
+        limit="a violation was found" if trace else report.limit,
+        executions=report.executions,
+        bound=job.preemptions,
+        covered=report.covered,
+        exhaustive=report.exhaustive,
+        polled=report.polled,
+        skipped=report.skipped,
+    )
+
+
+def command_for(job: Job) -> str:
+    options = [f"--package {shlex.quote(it)}" for it in job.packages]
+    options += [f"--preemptions {job.preemptions}"] * (job.preemptions != DEFAULT_PREEMPTIONS)
+    given = ["--"] * any(it.startswith("-") for it in job.arguments) + job.arguments
+    return " ".join(["poolcheck run", *options, shlex.join([job.file, *given])])
+
+
+def replay_script(saved: Trace, file: str, *, nearest: bool) -> Trace:
+    script = saved.script or {}
+    job = Job(file, script["arguments"], script["packages"], nearest=nearest, replays=saved)
+    report = _work(job, None)
+    if report.trace is None:
+        raise PoolcheckError(report.limit)
+    report.trace.model, report.trace.command = file, saved.command
+    return report.trace
+
+
+def _work(job: Job, progress: Callable[[int, int], None] | None) -> Report:
+    if not Path(job.file).is_file():
+        raise UsageError(f"{job.file}: there is no such file\n  Give the path of a Python script.")
+    for package in job.packages:
+        top = package.partition(".")[0]
+        beside = Path(job.file).with_name(top) if top.isidentifier() else None
+        if not beside or not (
+            find_spec(top) or beside.exists() or beside.with_suffix(".py").exists()
+        ):
+            raise UsageError(f"there is no package `{package}`\n  Give the name that is imported.")
+    # Sets of strings must have the same order when a trace is replayed.
+    settings = os.environ | {"PYTHONHASHSEED": "0"}
+    command = [sys.executable, "-P", "-c", "from poolcheck.live.worker import main; main()"]
+    channel, theirs = Pipe()
+    nowhere, latest = subprocess.DEVNULL, Report()
+    with (
+        channel,
+        subprocess.Popen(
+            [*command, str(theirs.fileno())],
+            stdin=nowhere,
+            stdout=nowhere,
+            env=settings,
+            pass_fds=[theirs.fileno()],
+            process_group=0,
+        ) as worker,
+    ):
+        theirs.close()
+        try:
+            channel.send(job)
+            deadline = time.monotonic() + (job.timeout + _GRACE_SECONDS if job.timeout else 1e9)
+            while not latest.final:
+                patience = min(_SILENT_SECONDS, max(_GRACE_SECONDS, deadline - time.monotonic()))
+                if not channel.poll(patience):
+                    late = time.monotonic() >= deadline
+                    latest.limit = (
+                        f"the time limit of {job.timeout:g} s was reached"
+                        if late
+                        else f"one execution, or a C call in it, took over {_SILENT_SECONDS} s"
+                    )
+                    break
+                latest = channel.recv()
+                if progress:
+                    progress(latest.executions, job.preemptions - (latest.covered or 0))
+        except (EOFError, ConnectionError):
+            latest.limit = f"the program ended its own process, with status {worker.wait()}"
+        except KeyboardInterrupt:
+            latest.limit = INTERRUPTED
+        finally:
+            worker.kill()
+    if latest.error:
+        raise PoolcheckError(latest.error)
+    return latest

@@ -1,0 +1,124 @@
+"""Makes polling loops end, as they do under a fair scheduler.
+
+A round that changed nothing, not even a local variable, would only repeat itself. Its thread waits
+until another changes something, which loses nothing. Other rounds cannot be told from work, so such
+a loop is only kept from passing over another thread for long, and the result says so.
+"""
+
+import sys
+from types import FrameType
+
+from poolcheck.live.kinds import SCALARS
+from poolcheck.live.scheduler import end, step
+from poolcheck.live.world import FINISHED, PRUNED, YIELDS, Abandoned, Actor, Ending, Place, W
+
+POLLS = 4
+"""How many rounds of a polling loop may pass over a thread, with every switch tried in them."""
+ROUNDS = 200
+"""How many rounds of any loop may."""
+POLLING = "polls"
+
+
+class Loop:
+    __slots__ = ("_assigns", "_before", "_changes", "_heads", "_locals", "_rounds", "_went_alone")
+
+    def __init__(self, assigns: bool) -> None:
+        """`assigns` is whether its body assigns to local variables."""
+        self._assigns, self._rounds, self._went_alone = assigns, 0, False
+        self._locals: dict[str, object] | None = None
+
+    def __enter__(self) -> "Loop":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._went_alone:
+            W.me.alone = False
+
+    def again(self) -> bool:
+        """Called before each round."""
+        if W.over:
+            raise Abandoned
+        me = W.me
+        if self._rounds:
+            effects, balance, yields, head = self._before
+            idle = effects == me.effects and balance == me.balance
+            if idle and (not self._assigns or self._same_locals(sys._getframe(1))):
+                self._wait_for_change(me)
+            else:
+                self._locals = self._locals if idle else None
+                if self._rounds % POLLS == 0:
+                    stepped = head != W.heads[me.index]
+                    self._be_fair(me, stepped, polls=stepped and (idle or yields != me.yields))
+        else:
+            self._heads = W.heads[:]
+        self._rounds += 1
+        self._before: tuple[int, int, int, int] = (
+            me.effects,
+            me.balance,
+            me.yields,
+            W.heads[me.index],
+        )
+        self._changes = _changes()
+        return True
+
+    def _same_locals(self, frame: FrameType) -> bool:
+        before, self._locals = self._locals, locals_of(frame)
+        return (
+            before is not None
+            and before.keys() == self._locals.keys()
+            and all(_same(value, before[name]) for name, value in self._locals.items())
+        )
+
+    def _wait_for_change(self, me: Actor) -> None:
+        changes = self._changes
+        me.yields += 1
+        step(Place(), True, POLLING, lambda: _changes() != changes, YIELDS)
+
+    def _be_fair(self, me: Actor, stepped: bool, *, polls: bool) -> None:
+        if not (polls or self._rounds % ROUNDS == 0):
+            return
+        if W.main_is_done:  # Only daemons are left, and the process would have ended.
+            W.polled = True
+            end(Ending(FINISHED))
+        pairs = zip(W.actors, self._heads, W.heads, strict=False)
+        passed_over = {it: now for it, then, now in pairs if then == now and it.can_move()}
+        if passed_over:
+            W.polled |= stepped
+            if me.alone and self._went_alone:
+                if self._rounds % ROUNDS == 0:
+                    end(Ending(PRUNED))
+            elif polls:
+                step(Place(), True, POLLING, lambda: True, YIELDS)
+                me.alone = self._went_alone = not _moved(passed_over)
+            else:
+                step(Place(), True, POLLING, lambda: _moved(passed_over), YIELDS)
+        self._heads = W.heads[:]
+
+
+def _moved(threads: dict[Actor, int]) -> bool:
+    return all(W.heads[it.index] != head or not _waits_its_turn(it) for it, head in threads.items())
+
+
+def _waits_its_turn(actor: Actor) -> bool:
+    """One that is polling may be waiting for the asker in its turn."""
+    return actor.pending is not None and actor.pending[2] != POLLING and actor.can_move()
+
+
+def _changes() -> int:
+    total = 0
+    for actor in W.actors:
+        total += actor.effects
+    return total
+
+
+def _same(value: object, other: object) -> bool:
+    return value is other or (
+        type(value) is type(other) and type(value) in SCALARS and value == other
+    )
+
+
+def locals_of(frame: FrameType) -> dict[str, object]:
+    found = {name: it for name, it in frame.f_locals.items() if not name.startswith("_pc_")}
+    if sys.version_info < (3, 13) and frame.f_code.co_flags & 1:
+        frame.f_locals.clear()  # It is a copy, which would keep deleted variables' values alive.
+    return found

@@ -1,0 +1,108 @@
+"""Names and values for a trace. None of the program's own code is run for them."""
+
+import enum
+import sys
+from collections import Counter, deque
+from types import FunctionType, ModuleType
+from typing import Any
+
+from poolcheck.live.accesses import watch
+from poolcheck.live.guards import program_frames
+from poolcheck.live.kinds import SCALARS, inner
+from poolcheck.live.loops import locals_of
+from poolcheck.live.standins.locks import Condition
+from poolcheck.live.standins.threads import Thread
+from poolcheck.live.world import W
+
+UNSET = object()
+_MOST_ITEMS, _MOST_CHARACTERS = 6, 40
+
+
+def fields_of(thing: object) -> dict[str, Any]:
+    try:
+        return dict(object.__getattribute__(thing, "__dict__"))
+    except (AttributeError, TypeError):
+        return {}
+
+
+class Naming:
+    def __init__(self) -> None:
+        self._known: dict[int, tuple[Any, str]] = {}
+        self._counts: Counter[str] = Counter()
+
+    def of(self, thing: object, *, by_holder: bool = False) -> str:
+        """`by_holder` is for locks and containers, which are best known by where they are kept."""
+        known = self._known.get(id(thing))
+        if known is None or known[0]() is not thing:
+            known = self._known[id(thing)] = watch(thing), self._new_name(thing, by_holder)
+        return known[1]
+
+    def _new_name(self, thing: object, by_holder: bool) -> str:
+        if isinstance(thing, Thread):
+            name = fields_of(thing).get("_name", "Thread").partition(" (")[0]
+        elif isinstance(thing, (type, ModuleType, FunctionType)):
+            return thing.__name__
+        elif not (name := self._holder(thing) if by_holder else self._variable(thing)):
+            base = type(thing).__name__.lstrip("_")
+            self._counts[f"{base}-"] += 1
+            return f"{base}-{self._counts[f'{base}-']}"
+        self._counts[name] += 1
+        return name if self._counts[name] == 1 else f"{name}#{self._counts[name]}"
+
+    def _variable(self, thing: object) -> str:
+        """A global that holds it, or a local of the main thread's."""
+        main = W.actors[0].fiber
+        top = main.gr_frame if main and W.me.index else sys._getframe()
+        frames = list(program_frames(top))
+        for frame in reversed(frames):
+            if not frame.f_globals["__name__"].startswith("concurrent."):
+                names = (name for name, value in locals_of(frame).items() if value is thing)
+                if found := next((it for it in names if it != "self" and len(it) > 1), ""):
+                    return found
+        return ""
+
+    def _holder(self, thing: object) -> str:
+        def is_it(value: object) -> bool:
+            return value is thing or (type(value) is Condition and value._lock is thing)
+
+        for frame in program_frames(sys._getframe()):
+            variables = locals_of(frame)
+            for owner in variables.values():
+                if not isinstance(owner, (ModuleType, FunctionType, Condition)):
+                    for name, value in fields_of(owner).items():
+                        if is_it(value):
+                            return f"{self.of(owner)}.{name}"
+            for name, value in (*frame.f_globals.items(), *variables.items()):
+                if is_it(value) and not name.startswith(("_pc_", ".")):
+                    return name
+        return ""
+
+    def value(self, value: Any, depth: int = 0) -> str:
+        if value is UNSET:
+            return "unset"
+        if type(value) in SCALARS:
+            text = (
+                repr(value)
+                if not isinstance(value, int) or value.bit_length() < 128
+                else "a huge number"
+            )
+            return text if len(text) <= _MOST_CHARACTERS else f"{text[:_MOST_CHARACTERS]}..."
+        if isinstance(value, enum.Enum):
+            return str(value._name_)
+        if not isinstance(value, (list, tuple, set, dict, deque)):
+            return self.of(value)
+        items = list(dict.items(value) if isinstance(value, dict) else inner(value))
+        shown = [
+            ": ".join(
+                self.value(part, depth + 1) for part in (it if isinstance(value, dict) else [it])
+            )
+            for it in items[: _MOST_ITEMS if depth < 2 else 0]
+        ]
+        text = ", ".join(shown + ["..."] * (len(items) > len(shown)))
+        return (
+            f"({text})"
+            if isinstance(value, tuple)
+            else f"{{{text}}}"
+            if isinstance(value, (set, dict))
+            else f"[{text}]"
+        )

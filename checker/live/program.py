@@ -1,0 +1,64 @@
+"""Runs the checked program once, and leaves nothing of that behind."""
+
+import copy
+import gc
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from poolcheck.live import scheduler
+from poolcheck.live.calls import call
+from poolcheck.live.importer import Importer, refill
+from poolcheck.live.job import Job
+from poolcheck.live.knowledge import COLLECTS, KNOWN
+from poolcheck.live.standins.threads import run_main
+from poolcheck.live.world import FINISHED, Ending, W
+
+_COLLECT_EVERY = 32
+
+
+class Program:
+    def __init__(self, job: Job) -> None:
+        self._job, self._importer, self._runs = job, Importer(job.packages), 0
+        self._importer.code_of(job.module, job.file)
+        W.choose = lambda me: None
+        ending = run_main(self._importer.prepare)
+        assert ending.kind == FINISHED, ending
+        sys.argv = [job.file, *job.arguments]
+        sys.path[:] = job.path or [os.path.dirname(os.path.realpath(job.file)), *sys.path]
+        self._settings = [(it, it.copy()) for it in (sys.argv, sys.path)]
+        self._environment: dict[bytes, bytes] = os.environ._data.copy()  # type: ignore[attr-defined]
+        gc.disable()  # Or finalizers would run at moments that no schedule decides.
+
+    def run(
+        self, movers: list[int], events: list[int], look: Callable[[Ending], Any] | None = None
+    ) -> Ending:
+        """`look` sees the threads where they stand at the end."""
+        self._runs += 1
+        W.clear(movers, events)
+        if self._runs % _COLLECT_EVERY == 0 or COLLECTS in KNOWN.features:
+            gc.collect(0)
+        ending = run_main(self._main)
+        if look:
+            look(ending)
+        W.recorder = None
+        scheduler.unwind()
+        for setting, before in self._settings:
+            if setting != before:
+                refill(setting, before)
+        if os.environ._data != self._environment:  # type: ignore[attr-defined]
+            os.environb.clear()
+            os.environb.update(self._environment)
+        W.ending = None
+        return ending._replace(frame=None) if ending.frame else ending
+
+    def _main(self) -> None:
+        job = self._job
+        if "." in job.module:
+            self._importer.load(job.module.rpartition(".")[0])
+        found: Any = self._importer.run_file(job.module, job.file)
+        if job.function:
+            for name in job.function.split("."):
+                found = getattr(found() if isinstance(found, type) else found, name)
+            call(found)(**copy.deepcopy(job.keywords))

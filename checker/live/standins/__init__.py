@@ -1,0 +1,1 @@
+"""What a checked program gets for `threading`, `queue`, `time` and `atexit`."""

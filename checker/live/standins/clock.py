@@ -1,0 +1,86 @@
+"""Time, which passes only in sleeps, in waits that expire, and when the clock is read."""
+
+import math
+import operator
+from collections.abc import Callable
+
+from poolcheck.live.knowledge import CLOCK, KNOWN
+from poolcheck.live.scheduler import step
+from poolcheck.live.world import BLOCKS, EXPIRES, YIELDS, Place, W
+
+TIMEOUT_MAX = 9223372036.0
+EPOCH = 1_700_000_000.0
+_STEADY_READS = 16
+
+
+def wait(
+    place: Place, writes: bool, label: str, ready: Callable[[], object], timeout: float | None
+) -> bool:
+    """One step, which waits until it is ready or, at any moment before that, expires."""
+    if timeout is None:
+        step(place, writes, label, ready, BLOCKS)
+        return True
+    if timeout <= 0:
+        step(place, writes, label)
+        return bool(ready())
+    if timeout > TIMEOUT_MAX:
+        raise OverflowError("timeout value is too large")
+    step(place, writes, label, ready, EXPIRES)
+    if ready():
+        return True
+    W.me.yields += 1
+    _pass(timeout)
+    return False
+
+
+def _pass(seconds: float) -> None:
+    if CLOCK in KNOWN.features:
+        step(W.scratch.setdefault("clock", Place()), True, "time passes")
+    W.scratch["now"] = W.scratch.get("now", 1000.0) + seconds
+
+
+def sleep(seconds: float, /) -> None:
+    length = seconds if isinstance(seconds, float) else operator.index(seconds)
+    if math.isnan(length) or length < 0:
+        raise ValueError("sleep length must be non-negative")
+    step(Place(), True, "sleep", bool, EXPIRES)
+    W.me.yields += 1
+    if W.recorder:
+        W.recorder.did(None, f"sleeps for {length:g} s")
+    _pass(length)
+
+
+def until_idle() -> None:
+    """Waits until every other thread is blocked, asleep, polling or finished."""
+    me = W.me
+
+    def idle() -> bool:
+        waits = (it.pending for it in W.actors if it is not me and it.pending)
+        return not any(how != YIELDS and (ready is None or ready()) for *_, ready, how in waits)
+
+    step(None, True, "until idle", idle, YIELDS)
+    if W.recorder:
+        W.recorder.did(None, "finds every other thread idle")
+
+
+def monotonic() -> float:
+    """A thread that keeps asking is waiting for time to pass, so it passes faster and faster."""
+    KNOWN.learn(KNOWN.features, CLOCK)
+    key = "reads", W.me
+    reads = W.scratch[key] = W.scratch.get(key, 0) + 1
+    _pass(1e-6 * 2.0 ** min(40, max(0, reads - _STEADY_READS)))
+    W.me.effects += 1
+    now: float = W.scratch["now"]
+    return now
+
+
+def time() -> float:
+    return EPOCH + monotonic()
+
+
+def monotonic_ns() -> int:
+    return round(monotonic() * 1e9)
+
+
+def time_ns() -> int:
+    return round(time() * 1e9)

@@ -1,0 +1,55 @@
+"""Runs a pytest test function under every schedule."""
+
+import inspect
+import os
+import sys
+from collections.abc import Sequence
+from enum import Enum
+from pathlib import PurePath
+from typing import Any
+
+from poolcheck.errors import UsageError
+from poolcheck.live.job import DEFAULT_PREEMPTIONS, Job
+from poolcheck.live.launch import RunResult, run_job
+
+_DATA = (type(None), bool, int, float, complex, str, bytes, range, PurePath)
+
+
+def _is_data(value: object) -> bool:
+    if type(value) in (list, tuple, set, frozenset, dict):
+        parts: Any = [*value.items()] if isinstance(value, dict) else value
+        return all(map(_is_data, parts))
+    return isinstance(value, _DATA) and not isinstance(value, Enum)
+
+
+def run_test(
+    function: Any,
+    keywords: dict[str, Any],
+    title: str,
+    *,
+    preemptions: int = DEFAULT_PREEMPTIONS,
+    packages: Sequence[str] = (),
+    timeout: float | None = None,
+    max_memory: int | None = None,
+) -> RunResult:
+    """Its module is run afresh for each execution, in another process."""
+    for name, value in keywords.items():
+        if not _is_data(value):
+            raise UsageError(
+                f"`{name}` would be shared by all executions, and is not controlled\n"
+                "  Make it inside the test. Only numbers, text and containers can be passed."
+            )
+    plain = inspect.unwrap(function)
+    if inspect.iscoroutinefunction(plain) or inspect.isgeneratorfunction(plain):
+        raise UsageError("calling this test would run none of it\n  Make it a plain function.")
+    if not isinstance(preemptions, int) or preemptions < 0:
+        raise UsageError(f"preemptions cannot be {preemptions!r}\n  Give a number from 0 up.")
+    owner = getattr(function, "__self__", None)
+    module = sys.modules[(plain if owner is None else type(owner)).__module__]
+    name = plain.__qualname__ if owner is None else f"{type(owner).__qualname__}.{plain.__name__}"
+    if "<locals>" in name:
+        raise UsageError(f"{name} cannot be found again\n  Define it at the top of its module.")
+    packages = [packages] if isinstance(packages, str) else [*packages]
+    job = Job(os.fspath(module.__file__ or ""), [], packages, preemptions, timeout, max_memory)
+    job.module, job.function, job.keywords, job.path = module.__name__, name, keywords, sys.path[:]
+    return run_job(job, title)

@@ -1,0 +1,122 @@
+"""The process in which a program is checked. Nothing that the program does can reach its parent."""
+
+import os
+import resource
+import sys
+import time
+import traceback
+from contextlib import suppress
+from multiprocessing.connection import Connection
+
+from poolcheck.live import guards
+from poolcheck.live.job import MEANINGS, Job, Report
+from poolcheck.live.knowledge import KNOWN
+from poolcheck.live.program import Program
+from poolcheck.live.scheduler import DIFFERS
+from poolcheck.live.search import Search
+from poolcheck.live.tracing import nearest_passing, record
+from poolcheck.live.world import SKIPPED, W
+
+_REPORT_EVERY = 0.25
+
+
+class _Limit(Exception):
+    pass
+
+
+class _Worker:
+    def __init__(self, job: Job, channel: Connection) -> None:
+        self._job, self._channel, self.report = job, channel, Report()
+        self._program = Program(job)
+        self._search = Search(self._program.run, job.preemptions, self._pause)
+        self._began = self._reported = time.monotonic()
+        guards.install()
+
+    def send(self) -> None:
+        report, search = self.report, self._search
+        report.executions, report.steps, report.states = (
+            search.executions,
+            search.steps,
+            len(search.seen),
+        )
+        report.polled = W.polled
+        if not report.final:
+            report.seconds = time.monotonic() - self._began
+            report.covered = search.preemptions - 1 if search.preemptions else None
+        self._channel.send(report)
+
+    def _pause(self) -> None:
+        if (now := time.monotonic()) > self._reported + _REPORT_EVERY:
+            self._reported, job = now, self._job
+            self.send()
+            if job.timeout and now > self._began + job.timeout:
+                raise _Limit(f"the time limit of {job.timeout:g} s was reached")
+            if (
+                job.max_memory
+                and resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10 > job.max_memory
+            ):
+                raise _Limit("the memory limit was reached")
+
+    def search(self) -> None:
+        report = self.report
+        try:
+            stop = self._search.explore()
+        except _Limit as reached:
+            report.limit = str(reached)
+            return
+        self.send()
+        if stop is None:
+            report.limit = next(iter(W.doubts), None)
+            report.covered = None if report.limit else self._job.preemptions
+            report.exhaustive = self._search.is_exhaustive and not (W.polled or report.limit)
+        elif stop.ending.kind in MEANINGS:
+            self._explain(
+                stop.movers,
+                stop.ending.kind,
+                f"{DIFFERS}: {stop.ending.detail or 'a deadlock'} did not recur",
+            )
+        elif stop.ending.kind == SKIPPED:
+            report.skipped = stop.ending.detail.partition(": ")[2]
+        else:
+            report.limit, report.covered = "; ".join([stop.ending.detail, *W.doubts][:2]), None
+
+    def replay(self) -> None:
+        saved = self._job.replays
+        assert saved and saved.script
+        KNOWN.restore(saved.script["knowledge"])
+        movers = [int(choices[0]) for _, choices in saved.schedule]
+        self._explain(movers, saved.property, f"it no longer shows {saved.property}")
+
+    def _explain(self, movers: list[int], about: str, otherwise: str) -> None:
+        job, trace = self._job, record(self._program, movers)
+        if trace.property != about or len(trace.schedule) != len(movers):
+            self.report.limit = otherwise
+            return
+        trace.script = {
+            "arguments": job.arguments,
+            "packages": job.packages,
+            "knowledge": KNOWN.saved(),
+        }
+        trace.nearest = nearest_passing(self._program, movers, about) if job.nearest else None
+        self.report.trace = trace
+
+
+def main() -> None:
+    channel = Connection(int(sys.argv[1]))
+    job: Job = channel.recv()
+    os.dup2(1, 2)  # The program's output goes nowhere.
+    sys.unraisablehook = lambda unraisable: None
+    sys.dont_write_bytecode = True
+    try:
+        worker = _Worker(job, channel)
+        worker.replay() if job.replays else worker.search()
+        worker.report.final = True
+        worker.send()
+    except BaseException as error:
+        said = f"poolcheck itself failed; please report this.\n{traceback.format_exc()}"
+        if isinstance(error, SyntaxError) and (error.filename or job.file) == job.file:
+            place = f"{job.file}:{error.lineno or 1}"
+            said = f"{place}: {error.msg}\n  Correct it, so that Python can run it."
+        with suppress(OSError):
+            channel.send(Report(final=True, error=said))
+    os._exit(0)
