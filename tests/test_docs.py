@@ -41,7 +41,7 @@ def test_examples(page, tmp_path, monkeypatch, cli):
                 r"(?:.*\n)*" if it == "..." else re.escape(it) + r"\n" for it in shown.splitlines()
             ]
             assert re.fullmatch("".join(lines), output), f"{command}\n{output}{errors}"
-    for name in names:
+    for name in [it for it in names if page.name != "run.md"]:  # Those scripts are meant to hang.
         for key, value in runpy.run_path(name).items():
             if key.startswith("test_"):
                 value(**{it: FIXTURES[it] for it in signature(value).parameters})

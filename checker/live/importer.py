@@ -56,7 +56,8 @@ _HOOKS = {
     **{
         name: getattr(accesses, name)
         for name in (
-            "read", "initialize",
+            "read",
+            "initialize",
             "write",
             "opened",
             "read_global",
@@ -106,7 +107,8 @@ class Importer:
     def prepare(self) -> None:
         """`concurrent.futures` is loaded once and reset, since loading takes longer than a run."""
         self.load(_FUTURES[-1])
-        self._exit_handlers = W.scratch["before joining"]
+        self._exit_handlers = W.scratch["before joining"][:]
+        self.load("concurrent.futures").ThreadPoolExecutor  # noqa: B018 (it is imported lazily)
         for name in _FUTURES:
             module = W.modules[name]
             self._kept[name] = module, dict(vars(module))
@@ -114,22 +116,16 @@ class Importer:
                 if isinstance(member, type) and member.__module__ == name:
                     remember(member)
 
-    def _reset(self, name: str) -> ModuleType:
-        module, members = self._kept[name]
-        namespace = vars(module)
-        if namespace != members:
-            namespace.clear()
-            namespace.update(members)
-        if name == _FUTURES[-1]:
-            namespace.update(
-                _threads_queues=weakref.WeakKeyDictionary(), _global_shutdown_lock=Lock()
-            )
-            namespace["queue"] = self.load("queue")
-            module.ThreadPoolExecutor._counter = itertools.count().__next__
-            W.scratch.setdefault("before joining", []).extend(self._exit_handlers)
-        elif name == "concurrent.futures":
-            W.modules[_FUTURES[1]] = self._reset(_FUTURES[1])
-        return module
+    def _reset(self) -> None:
+        for name, (module, members) in self._kept.items():
+            W.modules[name] = module
+            if vars(module) != members:
+                vars(module).clear()
+                vars(module).update(members)
+        pools = vars(W.modules[_FUTURES[-1]])
+        pools.update(_threads_queues=weakref.WeakKeyDictionary(), _global_shutdown_lock=Lock())
+        pools["ThreadPoolExecutor"]._counter = itertools.count().__next__
+        W.scratch.setdefault("before joining", []).extend(self._exit_handlers)
 
     def _import(
         self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
@@ -154,8 +150,7 @@ class Importer:
             return STAND_INS[name]
         if name in self._kept:
             if name not in W.modules:
-                W.modules[name] = self._reset(name)
-                self.load(name.rpartition(".")[0] or name)
+                self._reset()
             return W.modules[name]
         parent = self.load(name.rpartition(".")[0]) if "." in name else None
         if name in W.modules and ("importing", name) not in W.scratch:

@@ -22,6 +22,7 @@ class Program:
     def __init__(self, job: Job) -> None:
         self._job, self._importer, self._runs = job, Importer(job.packages), 0
         self._importer.code_of(job.module, job.file)
+        W.clear([], [])
         W.choose = lambda me: None
         ending = run_main(self._importer.prepare)
         assert ending.kind == FINISHED, ending

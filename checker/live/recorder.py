@@ -91,6 +91,8 @@ class Recorder:
             effects.step.action = f"sets {name}: {old} -> {new}"
             if routine and old in ("unset", new):
                 effects.step.action = ""
+            elif routine:
+                self._users[place].add(-1)  # A future's fate matters even to one thread alone.
 
         if writes:
             self._unsettled = finish
@@ -253,7 +255,9 @@ class Recorder:
 
     def _waiting(self, actor: Actor) -> str:
         verb = "polls" if actor.pending and actor.pending[2] == POLLING else "waits"
-        frame = next(program_frames(actor.fiber and actor.fiber.gr_frame), None)  # type: ignore[arg-type]
+        frames = list(program_frames(actor.fiber.gr_frame if actor.fiber else None))
+        own = [it for it in frames if not it.f_globals["__name__"].startswith("concurrent.")]
+        frame = next(iter(own or frames), None)
         _, line, function, _ = _position(frame)
         return f"{verb} for ever " + (
             f"at line {line} of {function}" if frame else "for other threads to end"

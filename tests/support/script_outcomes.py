@@ -11,7 +11,7 @@ from poolcheck.live.scheduler import next_event, plan
 from poolcheck.live.search import Search, goes_on
 from poolcheck.live.world import FINISHED, PRUNED, Ending, W
 
-MOST_EXECUTIONS = 4000
+MOST_EXECUTIONS = 2000
 UNBOUNDED = 1000
 
 
@@ -21,7 +21,9 @@ class Collecting:
 
     def __call__(self, movers, events):
         found = []
-        ending = self.program.run(movers, events, lambda _: found.append(repr(vars(sys).get("outcome"))))
+        ending = self.program.run(
+            movers, events, lambda _: found.append(repr(vars(sys).get("outcome")))
+        )
         assert ending.kind in (FINISHED, PRUNED, "no-deadlock"), ending
         if ending.kind != PRUNED:
             self.outcomes.add(found[0] if ending.kind == FINISHED else "deadlock")

@@ -66,7 +66,7 @@ class SimpleQueue(Primitive):
     def get(self, block: bool = True, timeout: float | None = None) -> Any:
         if not wait(self._place, True, "get", self._has_items, _patience(block, timeout)):
             if W.recorder:
-                W.recorder.did(self, "{}.get() raises Empty", writes=False)
+                W.recorder.did(self, "{}.get() -> Empty", writes=False)
             raise queue.Empty
         item = self._next()
         W.me.effects += 1
@@ -123,7 +123,7 @@ class Queue(SimpleQueue):
         patience = _patience(block, timeout) if self.maxsize > 0 else None
         if not wait(self._place, True, "put", self._has_room, patience):
             if W.recorder:
-                W.recorder.did(self, "{}.put({}) raises Full", item, writes=False)
+                W.recorder.did(self, "{}.put({}) -> Full", item, writes=False)
             raise queue.Full
         self._add(item)
         self._unfinished += 1
