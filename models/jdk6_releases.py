@@ -1,5 +1,7 @@
 """The releases of JDK 6 before and after the one in the post."""
 
+from dataclasses import replace
+
 from poolcheck import Thread, expect
 from poolcheck.models.jdk6 import STOP, Jdk6, Worker
 from poolcheck.models.pool import StartFailed
@@ -19,6 +21,7 @@ class Late(Jdk6):
     """JDK 6u39 to 6u45: threads start under the lock, and interrupt themselves in STOP."""
 
     expected = [expect(close="shutdown-now")]
+    java = replace(Jdk6.java, ignored=[*Jdk6.java.ignored, "Thread.isAlive"])
 
     def add_thread(self, first_task: Task | None) -> Worker | None:
         if (worker := super().add_thread(first_task)) is not None:

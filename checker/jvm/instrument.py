@@ -58,6 +58,7 @@ _ALSO = {
 }
 _CONTAINERS = tuple(f"Ljava/util/{it};" for it in ("Collection", "List", "Set", "Map"))
 _UNSEEN = ("java/lang/invoke/VarHandle", "sun/misc/Unsafe", "jdk/internal/misc/Unsafe")
+_ROOT = "java/lang/Object"
 _REFERENCE_TO_STATIC = 6
 _REFLECTION = ("java/lang/reflect/Field", "java/lang/reflect/Method")
 
@@ -77,6 +78,8 @@ def instrument(classes: dict[str, ClassFile]) -> list[Site]:
     finder = _Finder(classes)
     for owner in classes.values():
         finder.refuse_method_references(owner)
+        # The collector would call it on the pools of earlier runs.
+        owner.methods = [it for it in owner.methods if it.name + it.descriptor != "finalize()V"]
         for method in list(owner.methods):
             if "Code" in method.attributes and method.name != "<clinit>":
                 _instrument_method(owner, method, finder, sites)
@@ -134,7 +137,7 @@ def _target(owner: ClassFile, kind: str, instruction: bytes) -> Reference:
         descriptor = f"(I){bytecode.ELEMENTS[bytecode.ARRAY_LOADS.index(instruction[0])]}"
     elif kind == "store":
         descriptor = f"(I{bytecode.ELEMENTS[bytecode.ARRAY_STORES.index(instruction[0])]})V"
-    return Reference("java/lang/Object", kind, descriptor)
+    return Reference(_ROOT, kind, descriptor)
 
 
 def _copies(target: Reference) -> bool:
@@ -153,8 +156,8 @@ class _Finder:
 
     def is_site(self, kind: str, target: Reference) -> bool:
         if kind.endswith(("read", "write")):
-            owner = self._classes.get(target.owner)
-            return owner is not None and owner.parent != "java/lang/Record"
+            holder = self._classes.get(target.owner)
+            return holder is not None and holder.parent != "java/lang/Record"
         if not kind.endswith("call") or target.name in ("wait", "notify", "notifyAll"):
             return True
         owner = self._declarer(target)
@@ -175,11 +178,12 @@ class _Finder:
             if constant and constant[0] == HANDLE and constant[1] > 4:
                 target = owner.reference_at(constant[2])
                 kind = "static call" if constant[1] == _REFERENCE_TO_STATIC else "call"
-                if self.is_site(kind, target):
+                is_own = target.owner in self._classes and self._declarer(target) == _ROOT
+                if self.is_site(kind, target) and not is_own:
                     raise _unseen(owner.name.replace("/", "."), target, "a lambda that calls it")
 
     def _declarer(self, target: Reference) -> str:
-        """The class that has the method's code or, if it is not one of ours, the first one above them."""
+        """The class of ours that has the method's code, or else the first one above ours."""
         name = target.owner
         while name in self._classes:
             bodies = (it for it in self._classes[name].methods if "Code" in it.attributes)

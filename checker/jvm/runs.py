@@ -5,6 +5,7 @@ After each operation a thread goes straight on through whatever is no operation,
 
 import random
 from collections import Counter, defaultdict, deque
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from poolcheck.interpreter.machine import Machine, Move
@@ -23,6 +24,7 @@ from poolcheck.trace.replay import Diverged
 
 MAX_STEPS = 600
 """A run that is still going by then is cut short."""
+_REMEMBERED_STATES = 5000
 
 
 @dataclass
@@ -59,11 +61,25 @@ class Stepper:
     def __init__(self, program: Program, java: JavaClass) -> None:
         self.program, self.machine = program, Machine(program)
         self.vocabulary = Vocabulary(program, java)
+        self._movable: dict[Hashable, list[Ref]] = {}
         footprints = Footprints(program)
         self.may_block = {step for step, it in footprints.steps.items() if it.may_block}
         self.guarded = {
             step for step, it in footprints.steps.items() if it.holds and not footprints.races(it)
         }
+
+    def movable(self, state: State) -> list[Ref]:
+        """Remembered, as runs keep meeting the same states and each answer tries every wait."""
+        if (key := state.key()) not in self._movable:
+            if len(self._movable) >= _REMEMBERED_STATES:
+                self._movable.clear()
+            self._movable[key] = [
+                thread
+                for thread in sorted(state.threads, key=lambda it: it.order)
+                if state.threads[thread].step not in self.may_block
+                or self.machine.can_move(state, thread)
+            ]
+        return self._movable[key]
 
     def random_run(self, dice: random.Random) -> "Run":
         return Run(self, dice).finish(dice.choice((0.1, 0.25, 0.5, 1)))
@@ -110,7 +126,7 @@ class Run:
         self._last: Ref | None = None
         for thread in stepper.program.running:
             self._settle(thread, None)
-        self.movable = self._movable()
+        self.movable = self.stepper.movable(self.state)
         self.enabled_at_first = {self.names.of(it) for it in self.movable}
         self.alive_at_first = {self.names.of(it) for it in self.state.threads}
 
@@ -140,7 +156,7 @@ class Run:
             if each.name == "add":
                 action.new_members += [it.shown for it in each.arguments]
         self._go_on(thread, move, action)
-        self.movable, self._last = self._movable(), thread
+        self.movable, self._last = self.stepper.movable(self.state), thread
         action.enabled = {self.names.of(it) for it in self.movable}
         action.alive = {self.names.of(it) for it in self.state.threads}
         self.actions.append(action)
@@ -203,15 +219,6 @@ class Run:
         again = place in known and access.name == "read" and step in self.stepper.guarded
         known.add(place)
         return again
-
-    def _movable(self) -> list[Ref]:
-        stepper, threads = self.stepper, self.state.threads
-        return [
-            thread
-            for thread in sorted(threads, key=lambda it: it.order)
-            if threads[thread].step not in stepper.may_block
-            or stepper.machine.can_move(self.state, thread)
-        ]
 
 
 def _raised(move: Move) -> list[str]:

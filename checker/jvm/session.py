@@ -138,7 +138,7 @@ class Session:
                 case "stray":
                     raise UsageError(
                         f"{self.subject.title} has a thread that cannot be paused: {columns[0]}\n"
-                        "  Start threads with Thread.start, not through a Timer or another executor."
+                        "  Start threads with Thread.start, not with a Timer or an executor."
                     )
                 case "outcome":
                     log.outcome = columns[0]

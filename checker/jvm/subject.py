@@ -24,6 +24,7 @@ class Subject:
         """The classes that replace the JDK's own, and the rest."""
         self._root = Path()
         """Where the sources of its helper classes are looked for."""
+        self._lines: dict[str, list[bytes]] = {}
         self.classes: dict[str, ClassFile] = {}
         self.name = self._compile(source, scratch) if source else name.replace(".", "/")
         ancestor = self.name
@@ -58,16 +59,21 @@ class Subject:
 
     def source_line(self, site: Site) -> str:
         """Empty if the source is not at hand."""
-        with suppress(OSError, KeyError, IndexError, zipfile.BadZipFile):
-            if self._source and site.file == f"{self.name.rpartition('/')[2]}.java":
-                text = self._source.read_bytes()
-            elif self._source and not site.within.startswith("java/"):
-                text = (self._root / Path(site.within).parent / site.file).read_bytes()
-            else:
-                with zipfile.ZipFile(self.jdk.home / "lib" / "src.zip") as sources:
-                    text = sources.read(f"java.base/{site.within.rpartition('/')[0]}/{site.file}")
-            return text.splitlines()[site.line - 1].decode("utf-8-sig", "replace").strip()
-        return ""
+        file = f"{site.within.rpartition('/')[0]}/{site.file}".lstrip("/")
+        if file not in self._lines:
+            self._lines[file] = self._text_of(file).splitlines()
+        line = b"".join(self._lines[file][site.line - 1 : site.line])
+        return line.decode("utf-8-sig", "replace").strip()
+
+    def _text_of(self, file: str) -> bytes:
+        with suppress(OSError, KeyError, zipfile.BadZipFile):
+            if self._source and file == f"{self.name}.java":
+                return self._source.read_bytes()
+            if not file.startswith("java/"):
+                return (self._root / file).read_bytes()
+            with zipfile.ZipFile(self.jdk.home / "lib" / "src.zip") as sources:
+                return sources.read(f"java.base/{file}")
+        return b""
 
     def _take_from_jdk(self, name: str, scratch: Path) -> None:
         for path in self.jdk.extract(name, scratch / "jdk"):

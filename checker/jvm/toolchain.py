@@ -51,8 +51,9 @@ class Jdk:
         return done.stdout
 
     def compile(self, *arguments: str | Path, into: Path, doing: str) -> None:
-        settings = ("-J-XX:TieredStopAtLevel=1", "-encoding", "UTF-8", "-nowarn", "-proc:none")
-        self.run("javac", *settings, "-d", into, *arguments, doing=doing)
+        brisk = ("-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC")
+        settings = ("-encoding", "UTF-8", "-nowarn", "-proc:none")
+        self.run("javac", *brisk, *settings, "-d", into, *arguments, doing=doing)
 
     def extract(self, name: str, into: Path) -> list[Path]:
         """One of the JDK's own classes, with those nested in it."""
