@@ -1,4 +1,4 @@
-"""Times `poolcheck run` on two submitters racing a shutdown, beside the same script on real threads.
+"""Times `poolcheck run` on two submitters racing a shutdown, beside the script on real threads.
 
 python benchmarks/real_python.py
 """

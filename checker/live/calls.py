@@ -51,6 +51,7 @@ _DIRECT = {
 """They look at no state, or at their caller's frame."""
 _BY_NAME: dict[int, bool] = {id(getattr): False, id(hasattr): False, id(setattr): True}
 _BY_NAME |= {id(it): True for it in (delattr, object.__setattr__, object.__delattr__)}
+_PLAIN_NEW: object = object.__new__
 UNSEEN = KNOWN.site("a call from a stand-in", "")
 
 
@@ -64,7 +65,7 @@ def call(callee: Any, number: int = UNSEEN.number) -> Any:
         return callee
     elif isinstance(callee, type):
         if callee.__module__ in CONTROLLED and kind_of(callee) == PLAIN:
-            if cls is type and callee.__new__ is object.__new__:
+            if cls is type and callee.__new__ is _PLAIN_NEW:
                 W.me.makes[callee] = W.me.moment
             return callee
     elif cls.__module__ in CONTROLLED and kind_of(cls) == PLAIN:

@@ -23,6 +23,8 @@ from poolcheck.trace.causes import Effects, causal_sentence, stale_reads
 from poolcheck.trace.record import Trace, TraceStep
 
 _MOST_VALUES = 8
+_DECISIVE_READS = 4
+"""So many of its last reads are taken to be why a thread waits."""
 
 
 def _position(frame: FrameType | None, line: int = 0) -> tuple[str, int, str, str]:
@@ -250,7 +252,13 @@ class Recorder:
             for it in W.actors
             if it.pending and not it.thread._daemonic
         ]
-        lead = causal_sentence([it for it in run if not it.probe], stale, set()) if run else ""
+        examined: set[object] = set()
+        for actor in [it for it in W.actors if it.pending and not it.thread._daemonic]:
+            name = self.naming.of(actor.thread)
+            own = (it for it, at in self._run if it.step.thread == name and self._is_shared(at))
+            reads = [it.reads for it in own if it.reads]
+            examined.update(*reads[-_DECISIVE_READS:], actor.pending[:1] if actor.pending else ())
+        lead = causal_sentence([it for it in run if not it.probe], stale, examined) if run else ""
         return f"{lead} Then {'; '.join(waits)}.".strip()
 
     def _waiting(self, actor: Actor) -> str:

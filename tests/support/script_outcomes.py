@@ -1,4 +1,4 @@
-"""Prints the outcomes of scripts, by the search and by naive enumeration. It needs its own process."""
+"""Prints the outcomes of scripts, by search and by naive enumeration, in a process of its own."""
 
 import json
 import sys
