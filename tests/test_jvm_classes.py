@@ -148,7 +148,7 @@ FAULTS = {
     "extra write": (hiding("private int calls;", "calls++;"), OTHER, "calls++;", AFTER_OFFER),
     "helper class": (
         hiding(
-            "static class Tally { int n; void bump() {\nn++;\n} }\nfinal Tally tally = new Tally();",
+            "static class Tally { int n; void bump() {\nn++;\n} }\nTally tally = new Tally();",
             "tally.bump();",
         ),
         OTHER, "n++;", AFTER_OFFER,

@@ -5,7 +5,6 @@ After each operation a thread goes straight on through whatever is no operation,
 
 import random
 from collections import Counter, defaultdict, deque
-from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from poolcheck.interpreter.machine import Machine, Move
@@ -24,7 +23,6 @@ from poolcheck.trace.replay import Diverged
 
 MAX_STEPS = 600
 """A run that is still going by then is cut short."""
-_REMEMBERED_STATES = 5000
 
 
 @dataclass
@@ -61,7 +59,6 @@ class Stepper:
     def __init__(self, program: Program, java: JavaClass) -> None:
         self.program, self.machine = program, Machine(program)
         self.vocabulary = Vocabulary(program, java)
-        self._movable: dict[Hashable, list[Ref]] = {}
         footprints = Footprints(program)
         self.may_block = {step for step, it in footprints.steps.items() if it.may_block}
         self.guarded = {
@@ -69,17 +66,12 @@ class Stepper:
         }
 
     def movable(self, state: State) -> list[Ref]:
-        """Remembered, as runs keep meeting the same states and each answer tries every wait."""
-        if (key := state.key()) not in self._movable:
-            if len(self._movable) >= _REMEMBERED_STATES:
-                self._movable.clear()
-            self._movable[key] = [
-                thread
-                for thread in sorted(state.threads, key=lambda it: it.order)
-                if state.threads[thread].step not in self.may_block
-                or self.machine.can_move(state, thread)
-            ]
-        return self._movable[key]
+        return [
+            thread
+            for thread in sorted(state.threads, key=lambda it: it.order)
+            if state.threads[thread].step not in self.may_block
+            or self.machine.can_move(state, thread)
+        ]
 
     def random_run(self, dice: random.Random) -> "Run":
         return Run(self, dice).finish(dice.choice((0.1, 0.25, 0.5, 1)))
