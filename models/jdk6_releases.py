@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from poolcheck import Thread, expect
+from poolcheck import Thread, current_thread, expect
 from poolcheck.models.jdk6 import STOP, Jdk6, Worker
 from poolcheck.models.pool import StartFailed
 from poolcheck.models.task import Task
@@ -41,6 +41,10 @@ class Late(Jdk6):
 
     def settle_interrupt(self, worker: Worker) -> None:
         if self.run_state >= STOP or (Thread.interrupted() and self.run_state >= STOP):
+            self.interrupt(worker)
+
+    def interrupt_idle(self, worker: Worker) -> None:
+        if worker.has_run and worker is not current_thread():
             worker.interrupt()
 
     def interrupt(self, worker: Worker) -> None:
