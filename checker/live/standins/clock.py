@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Callable
+from typing import Any
 
 from poolcheck.live.knowledge import CLOCK, KNOWN
 from poolcheck.live.scheduler import step
@@ -13,24 +14,50 @@ EPOCH = 1_700_000_000.0
 _STEADY_READS = 16
 
 
+class _IfReady:
+    """An attempt that fails only reads, so the order of two such does not matter."""
+
+    __slots__ = ("_ready",)
+
+    def __init__(self, ready: Callable[[], object]) -> None:
+        self._ready = ready
+
+    def __bool__(self) -> bool:
+        return bool(self._ready())
+
+
 def wait(
-    place: Place, writes: bool, label: str, ready: Callable[[], object], timeout: float | None
+    place: Place,
+    writes: bool,
+    label: str,
+    ready: Callable[[], object],
+    timeout: float | None,
+    in_vain: Callable[[], object] | None = None,
 ) -> bool:
-    """One step, which waits until it is ready or, at any moment before that, expires."""
+    """One step, which waits until it is ready or, at any moment before that, expires.
+
+    Time may then pass in another step. What has to be done in the first goes in `in_vain`.
+    """
     if timeout is None:
         step(place, writes, label, ready, BLOCKS)
         return True
-    if timeout <= 0:
-        step(place, writes, label)
-        return bool(ready())
-    if timeout > TIMEOUT_MAX:
-        raise OverflowError("timeout value is too large")
-    step(place, writes, label, ready, EXPIRES)
+    waits = 0 < timeout <= TIMEOUT_MAX
+    changes: Any = writes and _IfReady(ready)
+    step(place, changes, label, ready, EXPIRES) if waits else step(place, changes, label)
     if ready():
         return True
-    W.me.yields += 1
-    _pass(timeout)
+    check_length(timeout)
+    if in_vain:
+        in_vain()
+    if waits:
+        W.me.yields += 1
+        _pass(timeout)
     return False
+
+
+def check_length(seconds: float) -> None:
+    if seconds > TIMEOUT_MAX:
+        raise OverflowError("timeout value is too large")
 
 
 def _pass(seconds: float) -> None:
@@ -43,6 +70,7 @@ def sleep(seconds: float, /) -> None:
     length = seconds if isinstance(seconds, float) else operator.index(seconds)
     if math.isnan(length) or length < 0:
         raise ValueError("sleep length must be non-negative")
+    check_length(length)
     step(Place(), True, "sleep", bool, EXPIRES)
     W.me.yields += 1
     if W.recorder:

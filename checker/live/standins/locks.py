@@ -8,7 +8,7 @@ from poolcheck.live.calls import UNSEEN, call
 from poolcheck.live.guards import refuse
 from poolcheck.live.identity import serial
 from poolcheck.live.scheduler import step
-from poolcheck.live.standins.clock import wait
+from poolcheck.live.standins.clock import check_length, wait
 from poolcheck.live.uses import tested
 from poolcheck.live.world import Actor, Place, W
 
@@ -20,23 +20,34 @@ class Primitive:
         raise TypeError(f"cannot pickle '{type(self).__name__}' object")
 
 
-def deprecated(old: str, new: str) -> None:
-    warnings.warn(f"{old} is deprecated, use {new} instead", DeprecationWarning, stacklevel=3)
+def deprecated(old: str, advice: str) -> None:
+    warnings.warn(f"{old} is deprecated, {advice} instead", DeprecationWarning, stacklevel=3)
+
+
+def show(place: Place | None) -> None:
+    """A repr reads state like any other call, but may be asked for after the execution."""
+    if not W.over:
+        step(place, False, "repr")
 
 
 def _patience(blocking: bool, timeout: float) -> float | None:
-    if not blocking and timeout != -1:
+    if timeout == -1:
+        return None if blocking else 0
+    if not blocking:
         raise ValueError("can't specify a timeout for a non-blocking call")
-    if timeout < 0 and timeout != -1:
+    if not timeout >= 0:
         raise ValueError("timeout value must be a non-negative number")
-    return 0 if not blocking else None if timeout == -1 else timeout
+    check_length(timeout)
+    return timeout
 
 
 class _Mutex(Primitive):
     _owner: Actor | None = None
     _count = 0
-    _was_refused = False
-    """Someone who could not have it may be polling for it, so its release is a change."""
+    _polled = False
+    """Someone has asked about it or been refused it, so taking or releasing it is a change."""
+    _tried_by: Actor | None = None
+    """It may go on trying until it is refused, so another's taking it is a change."""
 
     def __init__(self) -> None:
         self._place = Place()
@@ -47,26 +58,34 @@ class _Mutex(Primitive):
     def _lock(self, timeout: float | None) -> bool:
         if timeout is None:
             step(self._place, True, "acquire", self._is_free)
-        elif not wait(self._place, True, "acquire", self._is_free, timeout):
-            self._was_refused = True
-            if W.recorder:
-                W.recorder.did(self, "{}.acquire() -> False")
+            self._take(1)
+        elif wait(self._place, True, "acquire", self._is_free, timeout, self._refuse):
+            self._take(1)
+            self._tried_by = W.me
+        else:
             return False
-        self._take(1)
         return True
+
+    def _refuse(self) -> None:
+        self._polled = True
+        if W.recorder:
+            W.recorder.did(self, "{}.acquire() -> False")
 
     def _take(self, count: int) -> None:
         me = self._owner = W.me
         self._count = count
         me.balance += id(self)
+        if self._polled or (self._tried_by and self._tried_by is not me):
+            me.effects += 1
+            self._tried_by = None
         if W.recorder:
             W.recorder.locks(self)
 
     def _give_up(self, text: str = "unlocks {}") -> None:
         me = W.me
         me.balance -= id(self)
-        me.effects += self._was_refused
-        owner, self._owner, self._count, self._was_refused = self._owner, None, 0, False
+        me.effects += self._polled
+        owner, self._owner, self._count, self._polled = self._owner, None, 0, False
         if W.recorder:
             W.recorder.unlocks(self, owner, text)
 
@@ -78,6 +97,9 @@ class _Mutex(Primitive):
 
 
 class Lock(_Mutex):
+    def __init_subclass__(cls) -> None:
+        raise TypeError("type '_thread.lock' is not an acceptable base type")
+
     def acquire(self, blocking: bool = True, timeout: float = -1) -> bool:
         return self._lock(_patience(blocking, timeout))
 
@@ -95,7 +117,7 @@ class Lock(_Mutex):
 
     def locked(self) -> bool:
         step(self._place, False, "locked")
-        self._was_refused = True
+        self._polled = True
         if W.recorder:
             W.recorder.did(self, f"{{}}.locked() -> {self._owner is not None}", writes=False)
         return self._owner is not None
@@ -105,6 +127,7 @@ class Lock(_Mutex):
         return self._owner is W.me or self.locked()
 
     def __repr__(self) -> str:
+        show(self._place)
         return (
             f"<{'locked' if self._owner else 'unlocked'} _thread.lock object at {serial(self):#x}>"
         )
@@ -142,6 +165,7 @@ class RLock(_Mutex):
         return self._count if self._owner is W.me else 0
 
     def __repr__(self) -> str:
+        show(self._place)
         state, owner = ("locked", self._owner.thread.ident) if self._owner else ("unlocked", 0)
         return (
             f"<{state} _thread.RLock object owner={owner} count={self._count} at {serial(self):#x}>"
@@ -150,6 +174,9 @@ class RLock(_Mutex):
 
 class Condition(Primitive):
     """As in CPython, waiters wake in order, and one whose time is up can still use up a notify."""
+
+    _unheard: tuple[Actor, ...] = ()
+    """They notified nobody, and may go on until they are heard. To them a wait is a change."""
 
     def __init__(self, lock: Any = None) -> None:
         lock = RLock() if lock is None else lock._lock if isinstance(lock, Condition) else lock
@@ -178,9 +205,14 @@ class Condition(Primitive):
         lock = self._lock
         if not lock._is_owned():
             raise RuntimeError("cannot wait on un-acquired lock")
+        if timeout is not None:
+            check_length(timeout)
         waiter, count = [False, timeout is not None], lock._count
         step(lock._place, True, "wait")
         self._waiters.append(waiter)
+        if self._unheard:
+            W.me.effects += self._unheard != (W.me,)
+            self._unheard = ()
         lock._give_up("waits on {}, and releases it")
         notified = timeout is None or wait(lock._place, False, "wake", lambda: waiter[0], timeout)
         if not notified and W.recorder:
@@ -208,7 +240,10 @@ class Condition(Primitive):
         woken, self._waiters = self._waiters[: max(n, 0)], self._waiters[max(n, 0) :]
         for waiter in woken:
             waiter[0] = True
-        W.me.effects += bool(woken)
+        if woken:
+            W.me.effects += 1
+        elif W.me not in self._unheard:
+            self._unheard += (W.me,)
         if W.recorder:
             W.recorder.did(lock, f"notifies {len(woken) or 'nobody'} on {{}}", writes=False)
 
@@ -216,7 +251,7 @@ class Condition(Primitive):
         self.notify(len(self._waiters))
 
     def notifyAll(self) -> None:
-        deprecated("notifyAll()", "notify_all()")
+        deprecated("notifyAll()", "use notify_all()")
         self.notify_all()
 
     def __repr__(self) -> str:

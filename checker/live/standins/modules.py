@@ -39,16 +39,14 @@ _CLOCKS = {
     for unit in ("", "_ns")
 }
 _THREADING = {
-    **_from(
-        threading, "BrokenBarrierError ThreadError TIMEOUT_MAX ExceptHookArgs excepthook stack_size"
-    ),
+    **_from(threading, "BrokenBarrierError ThreadError TIMEOUT_MAX gettrace getprofile"),
+    **_from(threading, "ExceptHookArgs excepthook __excepthook__"),
     **_from(locks, "Lock RLock Condition"),
     **_from(signals, "Semaphore BoundedSemaphore Event Barrier"),
     **_from(threads, "Thread Timer local current_thread main_thread get_ident active_count"),
+    **_from(threads, "currentThread activeCount stack_size"),
     "enumerate": threads.live_threads,
     "get_native_id": threads.get_ident,
-    "currentThread": threads.current_thread,
-    "activeCount": threads.active_count,
     "_register_atexit": partial(threads.register, "before joining"),
 }
 _TIME = {name: it for name, it in vars(time).items() if not name.startswith(("__", "clock_"))}
@@ -59,7 +57,8 @@ STAND_INS = {
         "_thread",
         {"allocate_lock": locks.Lock, "LockType": locks.Lock, "error": RuntimeError}
         | _from(locks, "RLock")
-        | _from(threads, "get_ident"),
+        | _from(threading, "TIMEOUT_MAX")
+        | _from(threads, "get_ident stack_size"),
         __import__("_thread"),
     ),
     "queue": _module(

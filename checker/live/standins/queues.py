@@ -43,7 +43,7 @@ def _patience(block: bool, timeout: float | None) -> float | None:
     return timeout if block else 0
 
 
-class SimpleQueue(Primitive):
+class _Queue(Primitive):
     __class_getitem__ = classmethod(GenericAlias)  # type: ignore[var-annotated]
 
     def __init__(self) -> None:
@@ -90,13 +90,17 @@ class SimpleQueue(Primitive):
         return len(self._items)
 
     def empty(self) -> bool:
-        return SimpleQueue.qsize(self) == 0
+        return _Queue.qsize(self) == 0
 
     def _describe(self) -> Any:
         return list(self._items)
 
 
-class Queue(SimpleQueue):
+class SimpleQueue(_Queue):
+    """No base of `Queue`, since programs tell the two apart."""
+
+
+class Queue(_Queue):
     def __init__(self, maxsize: int = 0) -> None:
         super().__init__()
         vars(self)["maxsize"] = maxsize

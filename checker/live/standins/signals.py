@@ -7,7 +7,7 @@ from poolcheck.live.calls import call
 from poolcheck.live.identity import serial
 from poolcheck.live.scheduler import step
 from poolcheck.live.standins.clock import wait
-from poolcheck.live.standins.locks import Condition, Lock, Primitive, deprecated
+from poolcheck.live.standins.locks import Condition, Lock, Primitive, deprecated, show
 from poolcheck.live.world import Place, W
 
 
@@ -62,6 +62,7 @@ class Semaphore(Primitive):
         return str(self._permits)
 
     def __repr__(self) -> str:
+        show(self._place)
         return _repr(self, f"value={self._permits}")
 
 
@@ -76,6 +77,7 @@ class BoundedSemaphore(Semaphore):
         self._permits += n
 
     def __repr__(self) -> str:
+        show(self._place)
         return _repr(self, f"value={self._permits}/{self._initial_value}")
 
 
@@ -90,7 +92,7 @@ class Event(Primitive):
         return self._raised
 
     def isSet(self) -> bool:
-        deprecated("isSet()", "is_set()")
+        deprecated("isSet()", "use is_set()")
         return self.is_set()
 
     def set(self) -> None:
@@ -123,6 +125,7 @@ class Event(Primitive):
         return "set" if self._raised else "unset"
 
     def __repr__(self) -> str:
+        show(self._place)
         return _repr(self, self._describe())
 
 
@@ -139,6 +142,7 @@ class Barrier(Primitive):
             raise ValueError("parties must be > 0")
         self._parties, self._action, self._timeout = parties, action, timeout
         self._changed, self._round = Condition(Lock()), _Round()
+        self._leaving = _Round()
 
     def wait(self, timeout: float | None = None) -> int:
         timeout = self._timeout if timeout is None else timeout
@@ -163,7 +167,7 @@ class Barrier(Primitive):
         except BaseException:
             self._break()
             raise
-        current.passed, self._round = True, _Round()
+        current.passed, self._leaving, self._round = True, current, _Round()
         self._changed.notify_all()
 
     def _break(self) -> None:
@@ -177,7 +181,9 @@ class Barrier(Primitive):
             self._round = _Round()
 
     def abort(self) -> None:
+        """It also fails those who have been let through but have yet to wake."""
         with self._changed:
+            self._leaving.passed, self._leaving.broken = False, True
             self._break()
 
     @property
@@ -199,6 +205,7 @@ class Barrier(Primitive):
         return self._look().broken
 
     def __repr__(self) -> str:
+        show(None)
         current = self._round
         return _repr(
             self, "broken" if current.broken else f"waiters={current.arrived}/{self._parties}"

@@ -1,10 +1,11 @@
 """Thread, Timer, thread-local data, and the life of the main thread."""
 
+import threading
 import traceback
+import weakref
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from poolcheck.ir.program import ASSERTIONS, NO_UNCAUGHT
 from poolcheck.live import scheduler
@@ -13,11 +14,16 @@ from poolcheck.live.identity import serial
 from poolcheck.live.knowledge import KNOWN, ROSTER
 from poolcheck.live.scheduler import end, step
 from poolcheck.live.standins.clock import wait
-from poolcheck.live.standins.locks import Primitive, deprecated
+from poolcheck.live.standins.locks import Primitive, deprecated, show
 from poolcheck.live.standins.signals import Event
 from poolcheck.live.world import SKIPPED, Abandoned, Ending, Place, W
 
 _NEW, _RUNNING, _ENDED = range(3)
+
+
+def _read(owner: object, name: str) -> Any:
+    """As the program would, since it can write the attribute from another thread."""
+    return call(getattr)(owner, name)
 
 
 class Thread(Primitive):
@@ -72,6 +78,9 @@ class Thread(Primitive):
 
     def _pc_live(self) -> None:
         guarded(self.run, exit_fails=False)
+        while used := W.scratch.pop(("locals", W.me), None):  # A finalizer may use one again.
+            for reference in used:
+                _forget(reference())
         self._pc_end()
 
     def _pc_end(self) -> None:
@@ -123,27 +132,30 @@ class Thread(Primitive):
     @daemon.setter
     def daemon(self, daemonic: bool) -> None:
         self._require_init()
+        step(self._pc_place, False, "daemon")
         if self._pc_stage != _NEW:
             raise RuntimeError("cannot set daemon status of active thread")
         self._daemonic = daemonic
 
     def isDaemon(self) -> bool:
-        deprecated("isDaemon()", "the daemon attribute")
-        return self.daemon
+        deprecated("isDaemon()", "get the daemon attribute")
+        return bool(_read(self, "daemon"))
 
     def setDaemon(self, daemonic: bool) -> None:
-        deprecated("setDaemon()", "the daemon attribute")
-        self.daemon = daemonic
+        deprecated("setDaemon()", "set the daemon attribute")
+        call(setattr)(self, "daemon", daemonic)
 
     def getName(self) -> str:
-        deprecated("getName()", "the name attribute")
-        return self.name
+        deprecated("getName()", "get the name attribute")
+        return str(_read(self, "name"))
 
     def setName(self, name: str) -> None:
-        deprecated("setName()", "the name attribute")
-        self.name = name
+        deprecated("setName()", "set the name attribute")
+        call(setattr)(self, "name", name)
 
     def __repr__(self) -> str:
+        if self is not W.me.thread:
+            show(self._pc_place)
         status = ("initial", "started", "stopped")[self._pc_stage] + " daemon" * self._daemonic
         ident = f" {self._ident}" if self._ident else ""
         return f"<{type(self).__name__}({self._name}, {status}{ident})>"
@@ -165,9 +177,9 @@ class Timer(Thread):
         self.finished.set()
 
     def run(self) -> None:
-        self.finished.wait(self.interval)
+        self.finished.wait(_read(self, "interval"))
         if not self.finished.is_set():
-            call(self.function)(*self.args, **self.kwargs)
+            call(_read(self, "function"))(*_read(self, "args"), **_read(self, "kwargs"))
         self.finished.set()
 
 
@@ -219,11 +231,13 @@ def _run_handlers(when: str) -> None:
 
 
 def register(when: str, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
+    step(W.scratch.setdefault("handlers", Place()), True, "register")
     W.scratch.setdefault(when, []).append(partial(function, *arguments, **keywords))
     return function
 
 
 def unregister(function: object) -> None:
+    step(W.scratch.setdefault("handlers", Place()), True, "unregister")
     W.scratch["at exit"] = [it for it in W.scratch.get("at exit", ()) if it.func != function]
 
 
@@ -251,6 +265,26 @@ def active_count() -> int:
     return len(live_threads())
 
 
+def currentThread() -> Thread:
+    deprecated("currentThread()", "use current_thread()")
+    return current_thread()
+
+
+def activeCount() -> int:
+    deprecated("activeCount()", "use active_count()")
+    return active_count()
+
+
+def stack_size(size: int = 0, /) -> int:
+    """The real one judges the size, and is put back at once."""
+    step(W.scratch.setdefault("stacks", Place()), True, "stack_size")
+    threading.stack_size(threading.stack_size(size))
+    before: int = W.scratch.get("stack size", 0)
+    W.scratch["stack size"] = size
+    W.me.effects += size != before
+    return before
+
+
 class local:
     """Its attributes are in a dictionary that is exchanged for that of whichever thread asks."""
 
@@ -262,7 +296,8 @@ class local:
             raise TypeError("Initialization arguments are not supported")
         self = object.__new__(cls)
         object.__setattr__(self, "_pc_arguments", (arguments, keywords))
-        object.__setattr__(self, "_pc_dictionaries", WeakKeyDictionary({W.me.thread: {}}))
+        object.__setattr__(self, "_pc_dictionaries", {})
+        _begin(self)
         return self
 
     def __getattribute__(self, name: str) -> Any:
@@ -285,9 +320,24 @@ def _bring_in(data: local, changing: str = "") -> None:
     if changing == "__dict__":
         raise AttributeError(f"'{type(data).__name__}' object attribute '__dict__' is read-only")
     dictionaries = object.__getattribute__(data, "_pc_dictionaries")
-    is_new = W.me.thread not in dictionaries
-    object.__setattr__(data, "__dict__", dictionaries.setdefault(W.me.thread, {}))
-    if is_new:
+    if W.me not in dictionaries:
+        _begin(data)
         arguments, keywords = object.__getattribute__(data, "_pc_arguments")
-        type(data).__init__(data, *arguments, **keywords)
-        _bring_in(data)
+        try:
+            type(data).__init__(data, *arguments, **keywords)
+        except Exception:
+            _forget(data)
+            raise
+    object.__setattr__(data, "__dict__", dictionaries[W.me])
+
+
+def _begin(data: local) -> None:
+    object.__getattribute__(data, "_pc_dictionaries")[W.me] = {}
+    W.scratch.setdefault(("locals", W.me), []).append(weakref.ref(data))
+
+
+def _forget(data: local | None) -> None:
+    """Lets go of this thread's values."""
+    if data is not None:
+        object.__setattr__(data, "__dict__", {})
+        object.__getattribute__(data, "_pc_dictionaries").pop(W.me, None)
