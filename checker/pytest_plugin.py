@@ -39,10 +39,17 @@ def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool | None:
         name: given[name] for name in inspect.signature(function).parameters if name in given
     }
     settings = {"timeout": pyfuncitem.config.getoption("poolcheck_timeout"), **marker.kwargs}
+    parameters = pyfuncitem.callspec.params if hasattr(pyfuncitem, "callspec") else {}
     title = f"pytest {shlex.quote(pyfuncitem.nodeid)}"
     try:
         result = run_test(
-            function, keywords, title, *marker.args, max_memory=Limits().max_memory, **settings
+            function,
+            keywords,
+            parameters,
+            title,
+            *marker.args,
+            max_memory=Limits().max_memory,
+            **settings,
         )
     except (PoolcheckError, TypeError) as error:
         raise pytest.fail.Exception(f"poolcheck: {error}", pytrace=False) from None

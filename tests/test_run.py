@@ -66,6 +66,43 @@ LOST_UPDATES = {
     "heapq": ("a = []", "heapq.heappush(a, len(a))", "a == [0, 1]"),
     "bound": ("a = []\nadd = a.append", "add(sum(1 for _ in a))", "a == [0, 1]"),
     "iterator": ("c = itertools.count()", "assert next(c) + 1 == next(c)", "True"),
+    "lru_cache": (
+        "import functools\n@functools.lru_cache\ndef get(): return []",
+        "get().append(1)",
+        "len(get()) == 2",
+    ),
+    "defaultdict": ("d = collections.defaultdict(lambda: [])", "d[0].append(1)", "len(d[0]) == 2"),
+    "match": (
+        f"{BOX}\nbox.n = 0",
+        "match box:\n    case Box(n=0): box.n = 1\n    case _: box.n = 2",
+        "box.n == 2",
+    ),
+    "copy": (
+        f"import copy\n{BOX}\nbox.n = 0",
+        "box.n = copy.deepcopy([box])[0].n + 1",
+        "box.n == 2",
+    ),
+    "attrgetter": (
+        f"import operator\n{BOX}\nget = operator.attrgetter('n')",
+        "box.n = max(map(get, [box])) + 1",
+        "box.n == 2",
+    ),
+    "from import": ("types.n = 0", "from types import n\ntypes.n = n + 1", "types.n == 2"),
+    "wrapper": (
+        "d = {'n': 0}\nview = collections.ChainMap(d)",
+        "d['n'] = view['n'] + 1",
+        "d['n'] == 2",
+    ),
+    "other code": (
+        "import os",
+        "os.environ['N'] = os.getenv('N', '') + 'x'",
+        "os.getenv('N') == 'xx'",
+    ),
+    "logger": (
+        "import logging\nlog = logging.getLogger('x')",
+        "if not log.handlers: log.addHandler(logging.NullHandler())",
+        "len(log.handlers) == 1",
+    ),
     "closure": (
         "def make():\n    n = 0\n    def bump():\n        nonlocal n\n        n += 1\n        return n\n    return bump\nbump = make()",
         "bump()",
@@ -183,6 +220,18 @@ VERDICTS = {
         together(*["if q.queue: q.get_nowait()"] * 2, before="q = queue.Queue()\nq.put(1)"),
         "no-uncaught-exception",
     ),
+    "a stop flag": (
+        "stop = False\ndef work():\n    n = 0\n    while not stop: n += 1\nthreading.Thread(target=work).start()\nstop = True",
+        "holds",
+    ),
+    "a shared generator": (
+        together("next(g)", "next(g)", before="g = (n for n in range(9))"),
+        "no-uncaught-exception",
+    ),
+    "Python's own meaning": (
+        "a, i = [0, 0], 0\ni, a[i] = 1, 9\nassert a == [0, 9]\ndef f(x):\n    while x: x -= 1\n    return locals()\nassert f(1) == {'x': 0}",
+        "holds",
+    ),
     "a late-bound loop variable": (
         f"{EXECUTOR}fs = [pool.submit(lambda: i) for i in range(2)]\nassert fs[0].result() == 1",
         "assertions",
@@ -221,9 +270,12 @@ UNCONTROLLED = {
     "a subprocess": "import subprocess, sys\nsubprocess.run([sys.executable, '-V'])",
     "a blocking C call": "import select\nselect.select([], [], [], 0.01)",
     "standard input": "input()",
-    "a real thread": "import multiprocessing.dummy as d\nt = d.DummyProcess(target=int)",
+    "a real thread": "import logging\nlogging.threading.Thread().start()",
     "random numbers": "import random\nrandom.random()",
     "a file": "open(__file__ + '.log', 'w').close()",
+    "a patch": together("with mock.patch('os.sep'): pass", before="from unittest import mock"),
+    "Counter.update": together(*["c.update('a')"] * 2, before="c = collections.Counter()"),
+    "fresh process": "import string\nstring.__all__.append(1)\nassert string.__all__.count(1) == 1",
     "exec()": "exec('pass')",
     "behaves differently": "import string\nstring.__all__.append(1)\n"
     + together("time.sleep(1)", "for _ in string.__all__: time.sleep(1)"),
@@ -233,7 +285,7 @@ UNCONTROLLED = {
 
 @pytest.mark.parametrize("what", UNCONTROLLED)
 def test_what_cannot_be_controlled_is_named(run, what):
-    assert what.replace("a real thread", "multiprocessing") in run(UNCONTROLLED[what])[0]
+    assert what in run(UNCONTROLLED[what])[0]
 
 
 @pytest.mark.thorough
@@ -278,6 +330,23 @@ def test_own_modules_and_named_packages_are_controlled(run, script):
             1,
         )[0]
         == "holds"
+    )
+
+
+def test_an_installed_package_is_put_back_and_its_calls_can_race(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONUSERBASE", str(tmp_path))
+    folder = tmp_path / f"lib/python{sys.version_info[0]}.{sys.version_info[1]}/site-packages"
+    folder.mkdir(parents=True)
+    (folder / "tally.py").write_text(
+        "state = {'items': []}\ndef add(): state['items'].append(1)\ndef size(): return len(state['items'])"
+    )
+    before = f"import sys\nsys.path.append({str(folder)!r})\nimport tally\nassert tally.size() == 0"
+    verdict, found = run(together("tally.add()", "tally.add()", before=before))
+    assert (verdict, found["uncontrolled"]) == ("holds", ["tally"])
+    body = "if not tally.size(): tally.add()"
+    assert (
+        run(together(body, body, before=before, after="assert tally.size() == 1"))[0]
+        == "assertions"
     )
 
 
@@ -339,6 +408,23 @@ class TestLocked:
 def test_fixture(monkeypatch):
     pass
 
+@pytest.fixture
+def errors():
+    yield (found := [])
+    assert not found
+
+@pytest.mark.poolcheck
+def test_checked_afterwards(errors):
+    errors.append(1)
+
+class TestTornDown:
+    def teardown_method(self):
+        pass
+
+    @pytest.mark.poolcheck
+    def test_it(self):
+        pass
+
 def test_nothing_leaked():
     assert count == 0 and type(threading.Lock()).__module__ == "_thread"
 """
@@ -347,5 +433,5 @@ def test_nothing_leaked():
 def test_the_pytest_marker(pytester):
     pytester.makepyfile(TESTS)
     result = pytester.runpytest_subprocess("--strict-markers")
-    result.assert_outcomes(passed=3, failed=2)
+    result.assert_outcomes(passed=3, failed=4)
     result.stdout.fnmatch_lines(["*read count = 0*", "*`monkeypatch` would be shared*"])

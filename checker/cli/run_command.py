@@ -75,6 +75,7 @@ def run(
         "exhaustive": result.exhaustive,
         "bound": result.bound,
         "covered_preemptions": result.covered,
+        "uncontrolled": result.uncontrolled,
         "loops_cut": result.polled,
     }
     return Reply(STATUS[result.verdict], format_result(result), data)

@@ -6,6 +6,7 @@ from functools import partial
 from types import ModuleType
 from typing import Any, TypeVar
 
+from poolcheck.live.kinds import CONTROLLED, FOREIGN, kind_of
 from poolcheck.live.knowledge import EVERY_NAME, KNOWN, SITES, WATCHED, Site
 from poolcheck.live.scheduler import step
 from poolcheck.live.world import Place, W
@@ -28,16 +29,16 @@ def note(place: Place, site: Site, writes: bool, moment: int) -> None:
         assert place.written_by
         _race(site, place.written_by)
     if writes:
-        if place.read_at:
-            if place.read_at & ~behind:
-                for when, reader in place.read_by:
-                    if when & ~behind:
-                        _race(site, reader)
-            place.read_at, place.read_by = 0, ()
-        place.written_at, place.written_by = moment, site
-    elif not place.read_at & moment or (moment, site) not in place.read_by[-16:]:
+        if place.read_at & ~behind:
+            _race(site, *(reader for reader, when in place.read_by.items() if when & ~behind))
+        place.written_at, place.written_by, place.read_at = moment, site, 0
+    elif place.read_at:
         place.read_at |= moment
-        place.read_by += ((moment, site),)
+        place.read_by[site] = place.read_by.get(site, 0) | moment
+    else:
+        place.read_at, place.read_by = moment, {site: moment}
+    if W.anything and place is not W.anything:
+        note(W.anything, site, False, moment)
 
 
 def _race(*sites: Site) -> None:
@@ -91,13 +92,26 @@ def opened(owner: T, _: int = 0) -> T:
 def read(owner: T, number: int) -> T:
     if WATCHED[number] and W.shared:
         site = SITES[number]
+        if W.anything and not _may_change(owner, site.name):
+            return owner
         place, moment = attribute(owner, site.name), W.me.moment
         if site.racy:
             step(place, False, number)
         note(place, site, False, moment)
         if W.recorder:
-            W.recorder.attribute(place, owner, site.name, False)
+            W.recorder.attribute(place, owner, site, False)
     return owner
+
+
+def _may_change(owner: object, name: str) -> bool:
+    """Code that is not controlled can change the data in its own modules and objects unseen."""
+    if name in KNOWN.watched or EVERY_NAME in KNOWN.features:
+        return True
+    if isinstance(owner, (ModuleType, type)):
+        home = owner.__name__ if isinstance(owner, ModuleType) else owner.__module__
+        value = vars(owner).get(name)
+        return home not in CONTROLLED and not (callable(value) or isinstance(value, ModuleType))
+    return kind_of(type(owner)) >= FOREIGN and not callable(getattr(type(owner), name, None))
 
 
 def write(owner: T, number: int) -> T:
@@ -105,11 +119,10 @@ def write(owner: T, number: int) -> T:
     if isinstance(owner, (type, ModuleType)):
         keep_for_undoing(owner, site.name)
     if W.shared:
-        if not WATCHED[number]:
-            KNOWN.learn(KNOWN.watched, site.name)
+        KNOWN.learn(KNOWN.watched, site.name)
         access(place := attribute(owner, site.name), site, True)
         if W.recorder:
-            W.recorder.attribute(place, owner, site.name, True)
+            W.recorder.attribute(place, owner, site, True)
     W.me.effects += 1
     return owner
 
@@ -147,7 +160,7 @@ def write_global(value: T, number: int) -> T:
 
 
 def read_cell(getter: Any, number: int) -> None:
-    if W.shared:
+    if W.shared and SITES[number].name in KNOWN.watched:
         _on_cell(getter.__closure__[0], SITES[number], False)
 
 
@@ -162,4 +175,4 @@ def write_cell(value: T, getter: Any, number: int) -> T:
 def _on_cell(cell: Any, site: Site, writes: bool) -> None:
     access(place := whole(cell), site, writes)
     if W.recorder:
-        W.recorder.cell(place, cell, site.name.rpartition(".")[2], writes)
+        W.recorder.cell(place, cell, site, writes)

@@ -1,48 +1,33 @@
-"""The hook for calls. Code that is not controlled runs as one step, on all that it is given."""
+"""The hook for calls. Code that is not controlled runs as one step."""
 
 import builtins
 import functools
 import gc
 import importlib.util
+import os
 import random
 import sys
 import weakref
 from collections.abc import Callable
-from types import BuiltinFunctionType, FunctionType, GeneratorType, MethodType, ModuleType
+from types import FunctionType, GeneratorType, MethodType
 from typing import Any
 
+from poolcheck.ir.program import NO_UNCAUGHT
 from poolcheck.live import accesses, guards
 from poolcheck.live.kinds import (
-    CONTAINER,
     CONTROLLED,
     FOREIGN,
     PLAIN,
-    SCALARS,
-    is_stateless,
     kind_of,
     note_sources,
     sources_of,
 )
 from poolcheck.live.knowledge import COLLECTS, KNOWN, SITES, WATCHED, Site
-from poolcheck.live.uses import touch
-from poolcheck.live.world import Abandoned, W
+from poolcheck.live.reach import reach_of
+from poolcheck.live.scheduler import end
+from poolcheck.live.touches import touch, touch_anything
+from poolcheck.live.world import Abandoned, Ending, W
 
-_LOOKING = {
-    "get", "keys", "values", "items", "copy", "count", "index", "issubset", "issuperset",
-    "isdisjoint", "union", "intersection", "difference", "symmetric_difference", "most_common",
-    "getvalue", "__len__", "__contains__", "__iter__", "__getitem__", "__eq__",
-}  # fmt: skip
-_STORING = {"append", "appendleft", "add", "insert", "setdefault", "get", "pop", "__setitem__"}
-"""These methods do not look into their arguments."""
-_PURE_MODULES = {
-    "builtins", "math", "json", "copy", "itertools", "statistics", "dataclasses", "pprint",
-    "functools", "_functools", "collections", "textwrap", "traceback", "warnings", "weakref",
-}  # fmt: skip
-_SHALLOW = {
-    "len", "list", "tuple", "set", "frozenset", "dict", "bool", "iter", "next", "enumerate", "zip",
-    "reversed", "map", "filter", "deque",
-}  # fmt: skip
-_OUTSIDE = {"os", "posix", "posixpath", "genericpath", "io", "_io", "pathlib", "shutil", "tempfile"}
 _DIRECT = {
     id(it)
     for it in (super, isinstance, issubclass, type, range, callable, locals, dir, sys._getframe,
@@ -83,64 +68,37 @@ def _invoke(callee: Any, site: Site, /, *arguments: Any, **keywords: Any) -> Any
     if type(callee) is functools.partial:
         inner = call(callee.func, site.number)
         return inner(*callee.args, *arguments, **{**callee.keywords, **keywords})
-    written, read, deep = _footprint(
-        callee, site, [*arguments, *keywords.values()] if keywords else arguments
-    )
-    if not (written or read):
+    given = [*arguments, *keywords.values()] if keywords else arguments
+    if (reach := reach_of(callee, site, given)) is None:
+        act = functools.partial(touch_anything, site, given)
+    elif reach.written or reach.read:
+        act = functools.partial(touch, site, *reach[:3])
+    else:
+        act = None
+    if reach and reach.prints and W.anything and W.shared:
+        accesses.access(W.anything, site, False)
+    if act is None:
         return callee(*arguments, **keywords)
-    touch(site, written, read, deep)
+    act()
+    if site.racy and reach and type(generator := (*reach.written, None)[0]) is GeneratorType:
+        _resume(generator, act)
     steps = W.count
     result = callee(*arguments, **keywords)
     if W.count != steps:  # It called back into controlled code, and went on after a switch.
-        touch(site, written, read, deep)
+        act()
     if kind_of(type(result)) == FOREIGN and not sources_of(result):
-        lazy = hasattr(result, "__next__") or type(result).__name__.endswith(
-            ("keys", "values", "items")
-        )
-        if lazy:
-            note_sources(result, [it for it in (*written, *read) if it is not result])
+        sources = [*reach.written, *reach.read] if reach else [callee, *given]
+        note_sources(result, [it for it in sources if it is not result])
     return result
 
 
-def _footprint(callee: Any, site: Site, arguments: Any) -> tuple[list[Any], list[Any], bool]:
-    """What the call may change, what it may look at, and whether it looks inside that."""
-    name = getattr(callee, "__name__", "")
-    receiver = getattr(callee, "__self__", None)
-    if (
-        not isinstance(callee, (type, FunctionType, MethodType, BuiltinFunctionType))
-        and receiver is None
-    ):
-        unbound = hasattr(callee, "__objclass__") and arguments
-        receiver, arguments = (arguments[0], arguments[1:]) if unbound else (callee, arguments)
-    kind = kind_of(type(receiver))
-    written, read, pure = list[Any](), list[Any](), True
-    if kind == CONTAINER:
-        (read if name in _LOOKING and name != "__getitem__" else written).append(receiver)
-        if name in _STORING:
-            return written, read, False
-    else:
-        owner = callee if receiver is None or isinstance(receiver, ModuleType) else receiver
-        module = getattr(owner, "__module__", None) or type(owner).__module__
-        guards.before_call(callee, module, name, receiver, arguments)
-        package = module.partition(".")[0]
-        pure = isinstance(callee, type) or package in _PURE_MODULES or is_stateless(module)
-        if kind == FOREIGN:
-            written.append(receiver)
-        if package in _OUTSIDE and kind != FOREIGN:
-            written.append(_OUTSIDE)
-        elif package not in sys.stdlib_module_names and module not in CONTROLLED:
-            written.append(sys.modules.get(package))  # For whatever state it keeps to itself.
-    for each in arguments:
-        if type(each) in SCALARS or (type(each) is GeneratorType and site.verb.endswith("…")):
-            continue
-        if type(each) is BuiltinFunctionType and kind_of(type(each.__self__)) >= CONTAINER:
-            written.append(each.__self__)
-        elif (found := kind_of(type(each))) >= CONTAINER:
-            changes = hasattr(each, "__next__") if pure else True
-            (written if changes else read).append(each)
-        elif name not in _SHALLOW and (found or hasattr(each, "__dataclass_fields__")):
-            read.append(each)
-    return written, read, bool(read) and kind != CONTAINER and name not in _SHALLOW
+def _resume(generator: object, act: Callable[[], None]) -> None:
+    """Another thread can get in while a generator runs, even if it touches nothing shared."""
+    if W.scratch.get(key := ("runs", id(generator))):
+        raise ValueError("generator already executing")
+    W.scratch[key] = True
+    act()
+    W.scratch[key] = False
 
 
 def _by_name(callee: Any, site: Site) -> Any:
@@ -181,6 +139,13 @@ def _collects(callee: Any, site: Site) -> Any:
     return callee
 
 
+def _exit_at_once(status: int) -> None:
+    if status:
+        frame = sys._getframe(1)
+        end(Ending(NO_UNCAUGHT, f"SystemExit: {status}", frame, frame.f_lineno))
+    guards.refuse("os._exit(), which ends threads in the middle,")
+
+
 def _imports(callee: Any, site: Site) -> Any:
     def import_module(name: str, package: str | None = None) -> Any:
         absolute = importlib.util.resolve_name(name, package)
@@ -201,6 +166,8 @@ _SPECIAL: dict[int, Callable[[Any, Site], Any]] = {
     **dict.fromkeys(_BY_NAME, _by_name),
     **dict.fromkeys((id(vars), id(globals)), _namespace),
     **dict.fromkeys((id(builtins.eval), id(builtins.exec)), _runs_text),
+    id(os.register_at_fork): lambda callee, site: lambda **handlers: None,  # It never forks.
+    id(os._exit): lambda callee, site: _exit_at_once,
     id(gc.collect): _collects,
     id(importlib.import_module): _imports,
     id(random.seed): _seeds,

@@ -4,6 +4,7 @@ import os
 import random
 import signal
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -52,7 +53,7 @@ _MODULES = {
     "multiprocessing": "multiprocessing",
     "greenlet": "a greenlet",
 }
-_BLOCKING = {"read", "pipe", "pipe2", "wait", "waitpid", "_exit", "abort"}
+_BLOCKING = {"read", "pipe", "pipe2", "wait", "waitpid", "abort"}
 _CHANCY = {"urandom", "uuid1", "uuid4", "now", "utcnow", "today", "SystemRandom"}
 
 
@@ -94,6 +95,8 @@ def before_call(callee: Any, module: str, name: str, receiver: Any, arguments: A
         refuse(f"{_MODULES[package]} ({module}.{name})")
     if package == "posix" and name in _BLOCKING:
         refuse(f"a blocking C call (os.{name})")
+    if name in ("start", "stop"):
+        before_entering(receiver)
     if receiver is sys.stdin:
         refuse("standard input")
     if receiver is random.seed.__self__ and name != "seed":  # type: ignore[attr-defined]
@@ -107,9 +110,15 @@ def before_call(callee: Any, module: str, name: str, receiver: Any, arguments: A
             doubt(f"{name}() differs from run to run")
 
 
+def before_entering(manager: object) -> None:
+    if W.shared and type(manager).__module__ == "unittest.mock":
+        doubt("a patch that is made while other threads exist is not controlled")
+
+
 def install() -> None:
     sys.addaudithook(_audit)
     time.sleep = _real_sleep
+    setattr(threading.Thread, "start", lambda thread: refuse("a real thread"))  # noqa: B010
     signal.signal(signal.SIGALRM, _Watchdog())
     signal.setitimer(signal.ITIMER_REAL, 0.5, 0.5)
 

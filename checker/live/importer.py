@@ -3,11 +3,11 @@
 Modules that are not controlled are imported once, as usual, and keep the real `threading`.
 """
 
-import builtins
 import importlib
 import importlib.util
 import itertools
 import os
+import re
 import site
 import sys
 import sysconfig
@@ -17,21 +17,18 @@ from functools import partial
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
-from typing import Any, NoReturn
+from typing import Any
 
-from poolcheck.ir.program import ASSERTIONS
-from poolcheck.live import accesses, uses
-from poolcheck.live.calls import call
-from poolcheck.live.identity import serial, with_steady_hash
-from poolcheck.live.kinds import CONTROLLED, remember
-from poolcheck.live.knowledge import KNOWN, REAL_QUEUE, WATCHED
-from poolcheck.live.loops import Loop
+from poolcheck.live import accesses
+from poolcheck.live.caching import FUNCTOOLS
+from poolcheck.live.hooks import BUILTINS
+from poolcheck.live.kinds import CONTROLLED, is_stateless, remember
+from poolcheck.live.knowledge import KNOWN, LOGGING, REAL_QUEUE
+from poolcheck.live.leftovers import Leftovers
 from poolcheck.live.rewrite import compile_with_hooks
-from poolcheck.live.scheduler import end
-from poolcheck.live.standins.clock import until_idle
 from poolcheck.live.standins.locks import Lock, RLock
 from poolcheck.live.standins.modules import STAND_INS
-from poolcheck.live.world import Ending, W
+from poolcheck.live.world import W
 
 _FUTURES = (
     "concurrent",
@@ -43,60 +40,29 @@ _INSTALLED = tuple(
     os.path.join(os.path.realpath(it), "")
     for it in (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 )
-
-
-def _fails(*message: object) -> NoReturn:
-    """Even if the error would be caught, as an executor's future catches it."""
-    frame = sys._getframe(1)
-    said = f"AssertionError: {message[0]}" if message else "AssertionError"
-    end(Ending(ASSERTIONS, said, frame, frame.f_lineno))
-
-
-_HOOKS = {
-    **{
-        name: getattr(accesses, name)
-        for name in (
-            "read",
-            "initialize",
-            "write",
-            "opened",
-            "read_global",
-            "write_global",
-            "read_cell",
-            "write_cell",
-        )
-    },
-    **{
-        name: getattr(uses, name)
-        for name in ("tested", "consumed", "entered", "operate", "indexed", "iterated", "delegated")
-    },
-    "augmented": uses.Augmented,
-    "watched": WATCHED,
-    "call": call,
-    "class": with_steady_hash,
-    "loop": Loop,
-    "fails": _fails,
-    "until_idle": until_idle,
-}
+_STAND_INS = STAND_INS | {"functools": FUNCTOOLS}
+_HANDLERS = re.compile(rb"Handler|Filter|\.handlers")
+"""A program that has its own shares them with `logging`, which then has to be controlled too."""
 
 
 class Importer:
     def __init__(self, packages: Sequence[str]) -> None:
-        self._packages = [*packages, *_FUTURES[1:2], *_FUTURES[3:]]
-        self._builtins = vars(builtins) | {f"_pc_{name}": it for name, it in _HOOKS.items()}
-        self._builtins |= {"__import__": self._import, "id": serial}
+        self._packages = [*(it.partition(".")[0] for it in packages), *_FUTURES[1:2], *_FUTURES[3:]]
+        self._builtins = BUILTINS | {"__import__": self._import}
         self._specs: dict[str, ModuleSpec | None] = {}
         """None for a module that is not controlled."""
         self._code: dict[str, CodeType] = {}
         self._kept: dict[str, tuple[ModuleType, dict[str, Any]]] = {}
         self._exit_handlers: list[Any] = []
-        self._foreign: dict[str, list[tuple[Any, Any]]] = {}
-        CONTROLLED.add(serial.__module__)
+        self._leftovers: dict[str, Leftovers] = {}
 
     def code_of(self, name: str, file: str) -> CodeType:
         if name not in self._code:
             CONTROLLED.add(name)
-            self._code[name] = compile_with_hooks(Path(file).read_bytes(), file, name)
+            source = Path(file).read_bytes()
+            if b"logging" in source and _HANDLERS.search(source):
+                KNOWN.learn(KNOWN.features, LOGGING)
+            self._code[name] = compile_with_hooks(source, file, name)
         return self._code[name]
 
     def run_file(self, name: str, file: str) -> ModuleType:
@@ -135,6 +101,8 @@ class Importer:
         module = self.load(name)
         if not fromlist:
             return self.load(name.partition(".")[0])
+        for part in fromlist if W.shared else ():
+            accesses.read(module, KNOWN.site(f"imports {name}.{part}", name, part).number)
         if "__path__" in vars(module):
             for part in getattr(module, "__all__", ()) if "*" in fromlist else fromlist:
                 if not hasattr(module, part):
@@ -146,8 +114,11 @@ class Importer:
         return module
 
     def load(self, name: str) -> ModuleType:
-        if name in STAND_INS and not (name == "queue" and REAL_QUEUE in KNOWN.features):
-            return STAND_INS[name]
+        package = name.partition(".")[0]
+        if package == LOGGING and LOGGING not in (*KNOWN.features, *self._packages):
+            return importlib.import_module(name)
+        if name in _STAND_INS and name not in KNOWN.features:
+            return _STAND_INS[name]
         if name in self._kept:
             if name not in W.modules:
                 self._reset()
@@ -205,35 +176,26 @@ class Importer:
         own = not any(os.path.realpath(it).startswith(_INSTALLED) for it in places)
         named = any(f"{name}.".startswith(f"{it}.") for it in self._packages)
         is_ours = name.partition(".")[0] == "poolcheck"
-        return spec if named or name in (*_FUTURES, "queue") or (own and not is_ours) else None
+        return (
+            spec
+            if named
+            or name in _FUTURES
+            or name.partition(".")[0] in (REAL_QUEUE, LOGGING)
+            or (own and not is_ours)
+            else None
+        )
 
     def _load_foreign(self, name: str) -> ModuleType:
-        """What the program can see at the top of another's module is put back afterwards."""
-        module = sys.modules.get(name) or importlib.import_module(name)
-        if name not in self._foreign:
-            members = [] if name.partition(".")[0] in sys.stdlib_module_names else [vars(module)]
-            members += [
-                it
-                for key, it in (members[0].items() if members else ())
-                if type(it) in (list, dict, set) and not key.startswith("__")
-            ]
-            self._foreign[name] = [(it, it.copy()) for it in members]
-        if self._foreign[name] and ("restores", name) not in W.scratch:
-            W.scratch["restores", name] = True
-            W.undo += [partial(refill, *pair) for pair in self._foreign[name]]
+        package, is_new = name.partition(".")[0], name not in sys.modules
+        module = importlib.import_module(name) if is_new else sys.modules[name]
+        if package not in sys.stdlib_module_names and not is_stateless(package):
+            if is_new and package in self._leftovers:
+                W.undo.append(partial(self._leftovers.pop, package, None))
+            elif package not in self._leftovers:
+                self._leftovers[package] = Leftovers(package)
+            if W.scratch.setdefault(("restores", package), name) is name:
+                W.undo.append(self._leftovers[package].put_back)
         return module
-
-
-def refill(container: Any, before: Any) -> None:
-    kept = (
-        {key: it for key, it in container.items() if isinstance(it, ModuleType)}
-        if isinstance(container, dict)
-        else {}
-    )
-    container.clear()
-    container.extend(before) if isinstance(container, list) else container.update(before)
-    if kept:  # Submodules that have been imported since.
-        container.update(kept | before)
 
 
 def _put_back(name: str, module: ModuleType | None) -> None:

@@ -44,6 +44,7 @@ class Report:
     """Every schedule with at most so many preemptions has been covered."""
     exhaustive: bool = False
     polled: bool = False
+    uncontrolled: list[str] = field(default_factory=list)
     limit: str | None = None
     error: str | None = None
     skipped: str | None = None

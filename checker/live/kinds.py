@@ -3,7 +3,9 @@
 import abc
 import array
 import collections
+import contextlib
 import enum
+import functools
 import types
 import typing
 import weakref
@@ -12,8 +14,9 @@ from typing import Any
 
 from poolcheck.live.world import W
 
-PLAIN, TUPLE, CONTAINER, FOREIGN = range(4)
-"""Nothing can; what it holds can; it is a built-in container; its code is not controlled."""
+PLAIN, TUPLE, CONTAINER, FOREIGN, UNKNOWN = range(5)
+"""Nothing can; what it holds can; it is a built-in container; its code is not controlled, but
+touches only itself and what it is given; its code may touch anything."""
 
 CONTROLLED: set[str] = set()
 """The names of the modules that are rewritten, and of those that stand in for others."""
@@ -25,11 +28,17 @@ _UNCHANGING = (
     types.FunctionType, types.MethodType, types.BuiltinFunctionType, types.ModuleType,
     types.GenericAlias, types.UnionType, types.EllipsisType, types.NotImplementedType,
 )  # fmt: skip
-_STATELESS_BASES = (object, abc.ABC, typing.Generic, typing.Protocol, types.SimpleNamespace)
+_STATELESS_BASES = (
+    object, abc.ABC, typing.Generic, typing.Protocol, types.SimpleNamespace, functools.partial,
+    contextlib.AbstractContextManager, contextlib.ContextDecorator, contextlib.suppress,
+    contextlib.nullcontext, contextlib.closing, *type(contextlib.contextmanager(iter)(())).__mro__,
+)  # fmt: skip
 _STATELESS_MODULES = {
-    "typing", "re", "decimal", "fractions", "datetime", "pathlib", "logging", "uuid",
-    "collections.abc", "contextlib", "unittest.case", "_contextvars",
+    "typing", "re", "decimal", "fractions", "datetime", "pathlib", "uuid", "collections.abc",
+    "unittest.case", "_contextvars", "_pytest", "pytest",
 }  # fmt: skip
+_SELF_CONTAINED = {"_io", "_hashlib", "_random", "random", "weakref", "_weakrefset"}
+_OF_ITERATORS = {"builtins", "itertools", "collections", "_collections"}
 KINDS: dict[type, int] = {}
 
 
@@ -56,8 +65,13 @@ def _classify(cls: type) -> int:
     if issubclass(cls, _UNCHANGING):
         return PLAIN
     others = [it for it in cls.__mro__ if it.__module__ not in CONTROLLED]
-    stateless = (it in _STATELESS_BASES or is_stateless(it.__module__) for it in others)
-    return PLAIN if all(stateless) else FOREIGN
+    others = [it for it in others if not (it in _STATELESS_BASES or is_stateless(it.__module__))]
+    if not others:
+        return PLAIN
+    first = others[0]
+    looks_on = hasattr(first, "__next__") or first.__name__.endswith(("keys", "values", "items"))
+    is_known = first.__module__ in _SELF_CONTAINED or first.__name__ == "_lru_cache_wrapper"
+    return FOREIGN if is_known or (looks_on and first.__module__ in _OF_ITERATORS) else UNKNOWN
 
 
 def is_stateless(module: str) -> bool:
@@ -80,3 +94,17 @@ def inner(thing: Any) -> Iterator[Any]:
         return iter([*dict.values(thing)])
     base = next((it for it in (list, tuple, set, collections.deque) if isinstance(thing, it)), None)
     return iter([*base.__iter__(thing)] if base else ())
+
+
+def fields_of(thing: object) -> dict[str, Any]:
+    """Of an object of the program's own. A stand-in's are its own business."""
+    cls = type(thing)
+    if issubclass(cls, _UNCHANGING) or cls.__module__.startswith("poolcheck."):
+        return {}
+    found = dict(object.__getattribute__(thing, "__dict__")) if cls.__dictoffset__ else {}
+    for base in cls.__mro__ if hasattr(cls, "__slots__") else ():
+        for name, slot in vars(base).items():
+            if isinstance(slot, types.MemberDescriptorType):
+                with contextlib.suppress(AttributeError):
+                    found[name] = slot.__get__(thing)
+    return {name: it for name, it in found.items() if not name.startswith("_pc_")}

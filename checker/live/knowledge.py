@@ -24,7 +24,9 @@ WATCHED: list[bool] = []
 """By site. Reading a name is of no interest until some thread writes it while others exist."""
 
 _SETS = ("racy", "watched", "on_classes", "opened", "features")
-EVERY_NAME, CLOCK, ROSTER, REAL_QUEUE, COLLECTS = "names", "clock", "roster", "queue", "gc"
+EVERY_NAME, ANYTHING, CLOCK, ROSTER, COLLECTS = "names", "anything", "clock", "roster", "gc"
+REAL_QUEUE, LOGGING = "queue", "logging"
+"""Features that are the name of a module have it rewritten like the program."""
 
 
 class Knowledge:
@@ -43,8 +45,11 @@ class Knowledge:
         if key not in self._by_key:
             site = self._by_key[key] = Site(key, module, name, verb)
             SITES.append(site)
-            WATCHED.append(name in self.watched or EVERY_NAME in self.features)
+            WATCHED.append(self._is_watched(name))
         return self._by_key[key]
+
+    def _is_watched(self, name: str) -> bool:
+        return name in self.watched or not self.features.isdisjoint((EVERY_NAME, ANYTHING))
 
     def learn(self, facts: set[str], fact: str) -> None:
         """It takes effect after this execution, which would otherwise change course."""
@@ -58,7 +63,7 @@ class Knowledge:
             facts.add(fact)
         for site in SITES if news else ():
             site.racy = site.key in self.racy
-            WATCHED[site.number] = site.name in self.watched or EVERY_NAME in self.features
+            WATCHED[site.number] = self._is_watched(site.name)
         return bool(news)
 
     def saved(self) -> dict[str, list[str]]:

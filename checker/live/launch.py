@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from multiprocessing import Pipe
 from pathlib import Path
@@ -30,6 +30,7 @@ class RunResult(Result):
     exhaustive: bool = False
     """Every schedule was, whatever its preemptions."""
     polled: bool = False
+    uncontrolled: list[str] = field(default_factory=list)
     skipped: str | None = None
 
     @property
@@ -48,11 +49,20 @@ class RunResult(Result):
     @property
     def effort(self) -> str:
         plural = "s" * (self.executions != 1)
-        return f"{self.executions:,} execution{plural} in {self.search_seconds:.2f} s"
+        others = f". Each call into {', '.join(self.uncontrolled)} was one step" * bool(
+            self.uncontrolled
+        )
+        return f"{self.executions:,} execution{plural} in {self.search_seconds:.2f} s{others}"
 
 
 def run_job(job: Job, title: str, progress: Callable[[int, int], None] | None = None) -> RunResult:
     report = _work(job, progress)
+    if report.trace and not _work(replace(job, replays=report.trace, nearest=False), None).trace:
+        report.trace, report.covered = None, None
+        report.limit = (
+            "a failure does not recur in a fresh process: something that is not controlled "
+            "carries state over from one execution to the next"
+        )
     verdict = (
         Verdict.INCONCLUSIVE if report.limit or report.trace or report.skipped else Verdict.HOLDS
     )
@@ -79,6 +89,7 @@ def run_job(job: Job, title: str, progress: Callable[[int, int], None] | None = 
         covered=report.covered,
         exhaustive=report.exhaustive,
         polled=report.polled,
+        uncontrolled=report.uncontrolled,
         skipped=report.skipped,
     )
 
@@ -102,7 +113,7 @@ def replay_script(saved: Trace, file: str, *, nearest: bool) -> Trace:
 
 def _work(job: Job, progress: Callable[[int, int], None] | None) -> Report:
     if not Path(job.file).is_file():
-        raise UsageError(f"{job.file}: there is no such file\n  Give the path of a Python script.")
+        raise UsageError(f"{job.file}: it is not a file\n  Give the path of a Python script.")
     for package in job.packages:
         top = package.partition(".")[0]
         beside = Path(job.file).with_name(top) if top.isidentifier() else None

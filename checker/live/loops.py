@@ -20,11 +20,10 @@ POLLING = "polls"
 
 
 class Loop:
-    __slots__ = ("_assigns", "_before", "_changes", "_heads", "_locals", "_rounds", "_went_alone")
+    __slots__ = ("_before", "_changes", "_heads", "_locals", "_rounds", "_went_alone")
 
-    def __init__(self, assigns: bool) -> None:
-        """`assigns` is whether its body assigns to local variables."""
-        self._assigns, self._rounds, self._went_alone = assigns, 0, False
+    def __init__(self) -> None:
+        self._rounds, self._went_alone = 0, False
         self._locals: dict[str, object] | None = None
 
     def __enter__(self) -> "Loop":
@@ -34,15 +33,15 @@ class Loop:
         if self._went_alone:
             W.me.alone = False
 
-    def again(self) -> bool:
-        """Called before each round."""
+    def again(self, frame: FrameType | None = None) -> bool:
+        """Called before each round. The frame has its local variables."""
         if W.over:
             raise Abandoned
         me = W.me
         if self._rounds:
             effects, balance, yields, head = self._before
             idle = effects == me.effects and balance == me.balance
-            if idle and (not self._assigns or self._same_locals(sys._getframe(1))):
+            if idle and (frame is None or self._same_locals(frame)):
                 self._wait_for_change(me)
             else:
                 self._locals = self._locals if idle else None
@@ -77,6 +76,8 @@ class Loop:
     def _be_fair(self, me: Actor, stepped: bool, *, polls: bool) -> None:
         if not (polls or self._rounds % ROUNDS == 0):
             return
+        if me.starter:  # The thread that started this one has yet to go on.
+            step(Place(), True, POLLING, lambda: True, YIELDS)
         if W.main_is_done:  # Only daemons are left, and the process would have ended.
             W.polled = True
             end(Ending(FINISHED))
@@ -93,6 +94,27 @@ class Loop:
             else:
                 step(Place(), True, POLLING, lambda: _moved(passed_over), YIELDS)
         self._heads = W.heads[:]
+
+
+class WhileLoop(Loop):
+    """Kept with its thread, as a variable for it would show among the program's own."""
+
+    __slots__ = ("_stack",)
+
+    def __enter__(self) -> "WhileLoop":
+        self._stack = W.me.loops
+        self._stack.append(self)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._stack.pop()
+        super().__exit__()
+
+
+def again(assigns: bool) -> bool:
+    """`assigns` is whether the innermost loop assigns to local variables."""
+    loop: Loop = W.me.loops[-1]
+    return loop.again(sys._getframe(1) if assigns else None)
 
 
 def _moved(threads: dict[Actor, int]) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 
 from poolcheck.live.accesses import watch
 from poolcheck.live.guards import program_frames
-from poolcheck.live.kinds import SCALARS, inner
+from poolcheck.live.kinds import SCALARS, fields_of, inner
 from poolcheck.live.loops import locals_of
 from poolcheck.live.standins.locks import Condition
 from poolcheck.live.standins.threads import Thread
@@ -16,13 +16,6 @@ from poolcheck.live.world import W
 
 UNSET = object()
 _MOST_ITEMS, _MOST_CHARACTERS = 6, 40
-
-
-def fields_of(thing: object) -> dict[str, Any]:
-    try:
-        return dict(object.__getattribute__(thing, "__dict__"))
-    except (AttributeError, TypeError):
-        return {}
 
 
 class Naming:
@@ -39,7 +32,7 @@ class Naming:
 
     def _new_name(self, thing: object, by_holder: bool) -> str:
         if isinstance(thing, Thread):
-            name = fields_of(thing).get("_name", "Thread").partition(" (")[0]
+            name = vars(thing).get("_name", "Thread").partition(" (")[0]
         elif isinstance(thing, (type, ModuleType, FunctionType)):
             return thing.__name__
         elif not (name := self._holder(thing) if by_holder else self._variable(thing)):
@@ -68,7 +61,7 @@ class Naming:
         for frame in program_frames(sys._getframe()):
             variables = locals_of(frame)
             for owner in variables.values():
-                if not isinstance(owner, (ModuleType, FunctionType, Condition)):
+                if type(owner) not in SCALARS:
                     for name, value in fields_of(owner).items():
                         if is_it(value):
                             return f"{self.of(owner)}.{name}"

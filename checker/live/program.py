@@ -9,9 +9,10 @@ from typing import Any
 
 from poolcheck.live import scheduler
 from poolcheck.live.calls import call
-from poolcheck.live.importer import Importer, refill
+from poolcheck.live.importer import Importer
 from poolcheck.live.job import Job
 from poolcheck.live.knowledge import COLLECTS, KNOWN
+from poolcheck.live.leftovers import refill
 from poolcheck.live.standins.threads import run_main
 from poolcheck.live.world import FINISHED, Ending, W
 
@@ -26,6 +27,7 @@ class Program:
         W.choose = lambda me: None
         ending = run_main(self._importer.prepare)
         assert ending.kind == FINISHED, ending
+        KNOWN.absorb()
         sys.argv = [job.file, *job.arguments]
         sys.path[:] = job.path or [os.path.dirname(os.path.realpath(job.file)), *sys.path]
         self._settings = [(it, it.copy()) for it in (sys.argv, sys.path)]

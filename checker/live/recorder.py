@@ -15,6 +15,7 @@ from typing import Any
 from poolcheck.ir.program import ASSERTIONS, NO_DEADLOCK
 from poolcheck.live.guards import program_frames
 from poolcheck.live.kinds import CONTAINER, kind_of
+from poolcheck.live.knowledge import Site
 from poolcheck.live.loops import POLLING, locals_of
 from poolcheck.live.naming import UNSET, Naming
 from poolcheck.live.standins.threads import local
@@ -38,7 +39,7 @@ class Recorder:
     def __init__(self) -> None:
         self.naming = Naming()
         self.preemptions = 0
-        self.preempted = False
+        self.preempted = self._shows_every_write = False
         self._run: list[tuple[Effects, Place | None]] = []
         self._users: dict[Place, set[int]] = defaultdict(set)
         self._written: set[Place] = set()
@@ -69,24 +70,25 @@ class Recorder:
 
     # Variables and containers
 
-    def attribute(self, place: Place, owner: object, name: str, writes: bool) -> None:
+    def attribute(self, place: Place, owner: object, site: Site, writes: bool) -> None:
         if isinstance(owner, local):
             return
         lead = "" if isinstance(owner, ModuleType) else f"{self.naming.of(owner)}."
-        self._variable(place, lead + name, lambda: _peek(owner, name), writes)
+        self._variable(place, site, lead + site.name, lambda: _peek(owner, site.name), writes)
 
-    def cell(self, place: Place, cell: Any, name: str, writes: bool) -> None:
-        self._variable(place, name, lambda: _contents(cell), writes)
+    def cell(self, place: Place, cell: Any, site: Site, writes: bool) -> None:
+        self._variable(place, site, site.name.rpartition(".")[2], lambda: _contents(cell), writes)
 
-    def _variable(self, place: Place, name: str, look: Callable[[], object], writes: bool) -> None:
+    def _variable(
+        self, place: Place, site: Site, name: str, look: Callable[[], object], writes: bool
+    ) -> None:
         self.settle()
         old = self.naming.value(look())
         effects = self._add(f"reads {name} = {old}", place)
         effects.direct = True
         self._start.setdefault(name, (old, place))
-        site = place.written_by if writes else place.read_by[-1][1]
         # The insides of futures are shown only where they race, or change something.
-        routine = bool(site and site.module.startswith("concurrent.") and not site.racy)
+        routine = site.module.startswith("concurrent.") and not site.racy
 
         def finish() -> None:
             new = effects.writes[place] = effects.step.changes[name] = self.naming.value(look())
@@ -107,7 +109,10 @@ class Recorder:
         self.settle()
         shared = (it for it in touches if self._users[it[0]] - {W.me.index})
         place, writes, thing = next(shared, touches[0])
+        for each, _, _ in touches:
+            self._users[each].add(W.me.index)
         if thing is None:
+            self._add("looks at an object's fields", place).reads[place] = ""
             return
         name = self.naming.of(thing, by_holder=True)
         shows = kind_of(type(thing)) == CONTAINER
@@ -127,6 +132,12 @@ class Recorder:
             self._written.add(place)
         else:
             effects.reads[place] = old
+
+    def anything(self, verb: str) -> None:
+        self._add(
+            f"{verb.rstrip('…') if '(' in verb else 'uses an object'}, which is not controlled"
+        )
+        self._shows_every_write = True
 
     # Primitives
 
@@ -220,7 +231,9 @@ class Recorder:
         )
 
     def _is_shared(self, place: Place | None) -> bool:
-        return place is None or (len(self._users[place]) > 1 and place in self._written)
+        return place is None or (
+            place in self._written and (len(self._users[place]) > 1 or self._shows_every_write)
+        )
 
     def _shown(self) -> list[Effects]:
         run, preempts = list[Effects](), False
@@ -303,6 +316,7 @@ class Recorder:
                 if (
                     value is not UNSET
                     and not callable(value)
+                    and self.naming.value(value) != word
                     and not inspect.isdatadescriptor(value)
                     and not isinstance(value, ModuleType)
                 ):

@@ -5,7 +5,7 @@ from importlib.util import decode_source
 from types import CodeType
 from typing import Any
 
-from poolcheck.live.rewrite_expressions import OPERATORS, ExpressionRewriter, hook
+from poolcheck.live.rewrite_expressions import OPERATORS, Deferred, ExpressionRewriter, hook
 from poolcheck.live.scopes import FUNCTIONS, names_bound_by
 
 
@@ -17,16 +17,12 @@ def compile_with_hooks(source: bytes, file: str, module: str) -> CodeType:
     return compile(ast.fix_missing_locations(tree), file, "exec", dont_inherit=True, optimize=0)
 
 
-def _bindings(later: list[tuple[ast.Name, ast.expr]]) -> list[ast.stmt]:
+def _bindings(later: list[Deferred]) -> list[ast.stmt]:
     """Temporaries are deleted, or they would keep their values alive."""
     found: list[ast.stmt] = []
-    for name, value in later:
-        assert isinstance(value, ast.Call) and isinstance(value.args[0], ast.Name)
-        temporary = ast.Name(value.args[0].id, ast.Del())
-        found += [
-            ast.copy_location(it, name)
-            for it in (ast.Assign([name], value), ast.Delete([temporary]))
-        ]
+    for target, value, temporary in later:
+        both = ast.Assign([target], value), ast.Delete([ast.Name(temporary, ast.Del())])
+        found += [ast.copy_location(it, target) for it in both]
     return found
 
 
@@ -46,9 +42,9 @@ class _Rewriter(ExpressionRewriter):
         value = self.used("consumed", node.value, "unpacks") if unpacks else self.visit(node.value)
         if isinstance(first, ast.Name) and not others:
             return ast.Assign([first], self.writing(first, first.id, value))
-        parts = [self.defer_shared_names(each) for each in node.targets]
-        later = [each for _, names in parts for each in names]
-        return [ast.Assign([target for target, _ in parts], value), *_bindings(later)]
+        targets, later = self.defer_shared_names(ast.Tuple(node.targets, ast.Store()))
+        assert isinstance(targets, ast.Tuple)
+        return [ast.Assign(targets.elts, value), *_bindings(later)]
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> Any:
         if node.value:
@@ -98,7 +94,7 @@ class _Rewriter(ExpressionRewriter):
         return node
 
     def visit_Match(self, node: ast.Match) -> Any:
-        node.subject = self.used("consumed", node.subject, "shows")
+        node.subject = self.used("consumed", node.subject, "matches")
         for case in node.cases:
             names = [name for each in ast.walk(case.pattern) for name in names_bound_by(each)]
             case.guard = case.guard and self.tested(case.guard)
@@ -135,10 +131,8 @@ class _Rewriter(ExpressionRewriter):
         node.body, node.orelse = self.block(node.body), self.block(node.orelse)
         if suspends:
             return node
-        name = self.temporary("loop")
-        again = ast.Call(ast.Attribute(ast.Name(name, ast.Load()), "again", ast.Load()), [], [])
-        node.test = ast.BoolOp(ast.And(), [again, node.test])
-        return ast.With([ast.withitem(hook("loop", assigns), ast.Name(name, ast.Store()))], [node])
+        node.test = ast.BoolOp(ast.And(), [hook("again", assigns), node.test])
+        return ast.With([ast.withitem(hook("loop"), None)], [node])
 
     def visit_With(self, node: ast.With) -> Any:
         """One item at a time, so that each name is bound before the next item is entered."""

@@ -2,7 +2,7 @@
 
 import ast
 import itertools
-from typing import Any
+from typing import Any, NamedTuple
 
 from poolcheck.live.knowledge import KNOWN
 from poolcheck.live.scopes import Scope, scopes_of
@@ -29,6 +29,12 @@ _FRESH = (
 )
 """No other thread can have the object that these give."""
 _LEFT_ALONE = {"annotation", "returns", "type_params", "pattern"}
+
+
+class Deferred(NamedTuple):
+    target: ast.expr
+    value: ast.expr
+    temporary: str
 
 
 def hook(name: str, *arguments: ast.expr | int | str | None) -> ast.expr:
@@ -63,9 +69,6 @@ class ExpressionRewriter(ast.NodeTransformer):
     def site(self, name: str = "", verb: str = "") -> int:
         """Saved traces name sites by their keys, which blank lines and comments do not change."""
         return KNOWN.site(f"{self.module} {next(self._numbers)}", self.module, name, verb).number
-
-    def temporary(self, prefix: str) -> str:
-        return f"_pc_{prefix}{next(self._numbers)}"
 
     def mangled(self, node: ast.AST, name: str) -> str:
         scope: Scope | None = self.scopes[node]
@@ -115,22 +118,26 @@ class ExpressionRewriter(ast.NodeTransformer):
         node.value = self.writing(node.target, node.target.id, self.visit(node.value))
         return node
 
-    def defer_shared_names(
-        self, target: ast.expr
-    ) -> tuple[ast.expr, list[tuple[ast.Name, ast.expr]]]:
-        """A target that binds temporaries in place of shared names, and then what those get."""
-        if isinstance(target, ast.Name) and self.is_shared(target, target.id):
-            name = self.temporary("value")
-            value = self.writing(target, target.id, ast.Name(name, ast.Load()))
-            return ast.Name(name, ast.Store()), [(target, value)]
+    def defer_shared_names(self, target: ast.expr) -> tuple[ast.expr, list[Deferred]]:
+        """A shared name needs its hook just before it is bound. So if there is one, all parts of
+        the target get temporaries, from which they are then bound one by one, in their order."""
+        later: list[Deferred] = []
+        names = (it for it in ast.walk(target) if isinstance(it, ast.Name))
+        if any(isinstance(it.ctx, ast.Store) and self.is_shared(it, it.id) for it in names):
+            return self._deferred(target, later), later
+        return self.visit(target), later
+
+    def _deferred(self, target: ast.expr, later: list[Deferred]) -> ast.expr:
         if isinstance(target, ast.Starred):
-            target.value, later = self.defer_shared_names(target.value)
-            return target, later
+            return ast.Starred(self._deferred(target.value, later), ast.Store())
         if isinstance(target, (ast.Tuple, ast.List)):
-            parts = [self.defer_shared_names(each) for each in target.elts]
-            target.elts = [part for part, _ in parts]
-            return target, [each for _, later in parts for each in later]
-        return self.visit(target), []
+            return ast.Tuple([self._deferred(each, later) for each in target.elts], ast.Store())
+        name = f"_pc_value{next(self._numbers)}"
+        value: ast.expr = ast.Name(name, ast.Load())
+        if isinstance(target, ast.Name):
+            value = self.writing(target, target.id, value)
+        later.append(Deferred(self.visit(target), value, name))
+        return ast.Name(name, ast.Store())
 
     # Objects
 
@@ -161,7 +168,7 @@ class ExpressionRewriter(ast.NodeTransformer):
         return node
 
     def used(self, how: str, node: ast.expr, verb: str) -> ast.expr:
-        fresh = isinstance(node, _FRESH) and verb != "shows"
+        fresh = isinstance(node, _FRESH) and verb not in ("shows", "matches")
         visited: ast.expr = self.visit(node)
         return (
             visited if fresh else ast.copy_location(hook(how, visited, self.site(verb=verb)), node)
@@ -251,7 +258,7 @@ class ExpressionRewriter(ast.NodeTransformer):
         target, later = self.defer_shared_names(node.target)
         clauses = [ast.comprehension(target, items, [], node.is_async)]
         clauses += [
-            ast.comprehension(name, ast.List([it], ast.Load()), [], 0) for name, it in later
+            ast.comprehension(name, ast.List([it], ast.Load()), [], 0) for name, it, _ in later
         ]
         clauses[-1].ifs = [self.tested(each) for each in node.ifs]
         return clauses

@@ -15,16 +15,17 @@ from poolcheck.live.launch import RunResult, run_job
 _DATA = (type(None), bool, int, float, complex, str, bytes, range, PurePath)
 
 
-def _is_data(value: object) -> bool:
-    if type(value) in (list, tuple, set, frozenset, dict):
+def _is_data(value: object, mutable: bool) -> bool:
+    if type(value) in ((tuple, frozenset, list, set, dict) if mutable else (tuple, frozenset)):
         parts: Any = [*value.items()] if isinstance(value, dict) else value
-        return all(map(_is_data, parts))
+        return all(_is_data(part, mutable) for part in parts)
     return isinstance(value, _DATA) and not isinstance(value, Enum)
 
 
 def run_test(
     function: Any,
     keywords: dict[str, Any],
+    parameters: dict[str, Any],
     title: str,
     *,
     preemptions: int = DEFAULT_PREEMPTIONS,
@@ -34,10 +35,11 @@ def run_test(
 ) -> RunResult:
     """Its module is run afresh for each execution, in another process."""
     for name, value in keywords.items():
-        if not _is_data(value):
+        # A fixture may look at what it gave, after the test, and would see nothing done to it.
+        if not _is_data(value, mutable=parameters.get(name) is value):
             raise UsageError(
                 f"`{name}` would be shared by all executions, and is not controlled\n"
-                "  Make it inside the test. Only numbers, text and containers can be passed."
+                "  Make it inside the test. A fixture can give only numbers, text and tuples."
             )
     plain = inspect.unwrap(function)
     if inspect.iscoroutinefunction(plain) or inspect.isgeneratorfunction(plain):
@@ -47,6 +49,15 @@ def run_test(
     owner = getattr(function, "__self__", None)
     module = sys.modules[(plain if owner is None else type(owner)).__module__]
     name = plain.__qualname__ if owner is None else f"{type(owner).__qualname__}.{plain.__name__}"
+    hooks = [
+        (owner, "setup_method"),
+        (owner, "teardown_method"),
+        (module, "setup_function"),
+        (module, "teardown_function"),
+    ]
+    for holder, hook in [*hooks, (owner, "setup_class"), (module, "setup_module")]:
+        if hasattr(holder, hook):
+            raise UsageError(f"{hook} would not run with each execution\n  Move it into the test.")
     if "<locals>" in name:
         raise UsageError(f"{name} cannot be found again\n  Define it at the top of its module.")
     packages = [packages] if isinstance(packages, str) else [*packages]

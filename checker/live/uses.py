@@ -2,89 +2,25 @@
 
 import operator
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
-from poolcheck.live import accesses
-from poolcheck.live.accesses import access, attribute, note, whole
+from poolcheck.live import accesses, guards
+from poolcheck.live.calls import call
 from poolcheck.live.kinds import (
     CONTAINER,
     FOREIGN,
     KINDS,
     PLAIN,
     SCALARS,
-    TUPLE,
-    inner,
     kind_of,
-    sources_of,
 )
-from poolcheck.live.knowledge import KNOWN, SITES, Site
+from poolcheck.live.knowledge import SITES, Site
 from poolcheck.live.loops import Loop
-from poolcheck.live.scheduler import step
-from poolcheck.live.world import Place, W
+from poolcheck.live.touches import Depth, look, touch
+from poolcheck.live.world import Abandoned
 
 T = TypeVar("T")
-Touch = tuple[Place, bool, object]
-"""A place, whether it is written, and its object."""
-
-
-def touch(site: Site, written: Sequence[Any], read: Sequence[Any] = (), deep: bool = False) -> None:
-    """One step that changes some objects and looks at others; if `deep`, at all that they hold."""
-    if W.shared and (found := _touches(written, read, deep)):
-        if len(found) == 1 and not deep:
-            access(found[0][0], site, found[0][1])
-        else:
-            moment = W.me.moment
-            if site.racy:
-                step(None, True, site.number)
-                found = _touches(written, read, deep)
-            for place, writes, _ in found:
-                note(place, site, writes, moment)
-        if W.recorder:
-            W.recorder.objects(found, site.verb)
-    if written:
-        W.me.effects += 1
-
-
-def look(site: Site, container: object) -> None:
-    """The commonest case of `touch`."""
-    if W.recorder:
-        touch(site, (), (container,))
-    elif W.shared:
-        access(whole(container), site, False)
-
-
-def _touches(written: Sequence[Any], read: Sequence[Any], deep: bool) -> list[Touch]:
-    found: list[Touch] = []
-    pending, seen = list(read), set()
-    for thing in written:
-        found.append((whole(thing), True, thing))
-        seen.add(id(thing))
-        if type(thing) not in (list, dict, set):
-            pending += sources_of(thing)
-    for thing in pending:
-        if type(thing) in SCALARS or id(thing) in seen:
-            continue
-        seen.add(id(thing))
-        kind = kind_of(type(thing))
-        if kind >= CONTAINER:
-            found.append((whole(thing), False, thing))
-            pending += sources_of(thing) if kind == FOREIGN else ()
-        if deep and kind in (TUPLE, CONTAINER):
-            pending += inner(thing)
-        elif deep and _shows_its_fields(thing):
-            fields = [name for name in vars(thing) if name in KNOWN.watched]
-            found += [(attribute(thing, name), False, None) for name in fields]
-            pending += vars(thing).values()
-    return found
-
-
-def _shows_its_fields(thing: object) -> bool:
-    """Code that is not controlled compares, prints or copies these field by field."""
-    cls = type(thing)
-    return hasattr(thing, "__dict__") and (
-        hasattr(cls, "__dataclass_fields__") or cls.__name__ == "SimpleNamespace"
-    )
 
 
 def tested(value: T, number: int) -> T:
@@ -94,19 +30,42 @@ def tested(value: T, number: int) -> T:
     return value
 
 
-def entered(manager: T, number: int) -> T:
-    return manager if KINDS.get(type(manager)) == PLAIN else consumed(manager, number)
+def entered(manager: Any, number: int) -> Any:
+    if KINDS.get(type(manager)) == PLAIN or kind_of(type(manager)) < FOREIGN:
+        return manager
+    return _Entered(manager, SITES[number]) if hasattr(type(manager), "__enter__") else manager
+
+
+class _Entered:
+    def __init__(self, manager: Any, site: Site) -> None:
+        self._manager, self._site = manager, site
+
+    def __enter__(self) -> Any:
+        guards.before_entering(self._manager)
+        touch(self._site, (self._manager,))
+        return self._manager.__enter__()
+
+    def __exit__(self, *exception: object) -> Any:
+        try:
+            touch(self._site, (self._manager,))
+        except Abandoned:  # What it has changed must still be put back.
+            self._manager.__exit__(None, None, None)
+            raise
+        return self._manager.__exit__(*exception)
 
 
 def consumed(value: T, number: int) -> T:
-    """It is about to be unpacked, entered, formatted or matched."""
+    """It is about to be unpacked, formatted or matched."""
     if type(value) not in SCALARS:
         kind, site = kind_of(type(value)), SITES[number]
-        if kind == FOREIGN:
+        if kind >= FOREIGN:
             touch(site, (value,))
-        elif kind == CONTAINER or site.verb == "shows":
-            touch(site, (), (value,), site.verb == "shows")
+        elif kind == CONTAINER or site.verb in _DEPTHS:
+            touch(site, (), (value,), _DEPTHS.get(site.verb, Depth.SURFACE))
     return value
+
+
+_DEPTHS = {"shows": Depth.VALUE, "matches": Depth.FIELDS}
 
 
 def operate(name: str, left: Any, right: Any, number: int) -> Any:
@@ -120,25 +79,14 @@ def operate(name: str, left: Any, right: Any, number: int) -> Any:
         if SITES[number].verb != "in a display":
             consumed(right, number)
     elif not (name in ("eq", "ne") and type(right) in SCALARS):
-        touch(SITES[number], (), (left, right), name in _LOOKING_INSIDE)
+        touch(SITES[number], (), (left, right), Depth(name in _LOOKING_INSIDE))
     return OPERATORS[name](left, right)
 
 
-_ARITHMETIC = [
-    "add",
-    "sub",
-    "mul",
-    "matmul",
-    "truediv",
-    "floordiv",
-    "mod",
-    "pow",
-    "lshift",
-    "rshift",
-    "or",
-    "xor",
-    "and",
-]
+_ARITHMETIC = (
+    "add", "sub", "mul", "matmul", "truediv", "floordiv", "mod", "pow", "lshift", "rshift", "or",
+    "xor", "and",
+)  # fmt: skip
 _IN_PLACE = {f"i{name}" for name in _ARITHMETIC}
 _LOOKING_INSIDE = {"eq", "ne", "lt", "le", "gt", "ge", "in", "not in", "mod"}
 OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
@@ -164,8 +112,19 @@ class _Indexed:
 
     def __getitem__(self, key: Any) -> Any:
         owner, site = self.owner, SITES[self.number]
-        changes = isinstance(owner, defaultdict)
-        touch(site, (owner,)) if changes else touch(site, (), (owner,))
+        touch(site, (), (owner,))
+        if isinstance(owner, defaultdict) and owner.default_factory and key not in owner:
+            # Only a factory that is written in Python lets another thread in.
+            if (
+                isinstance(owner.default_factory, type)
+                and owner.default_factory.__module__ == "builtins"
+            ):
+                touch(site, (owner,))
+            else:
+                value = call(owner.default_factory)()
+                touch(site, (owner,))
+                owner[key] = value
+                return value
         return owner[key]
 
     def __setitem__(self, key: Any, value: Any) -> None:
@@ -246,7 +205,7 @@ def _each(iterator: Iterator[T], site: Site, source: object) -> Iterator[T]:
 
 def _each_of_iterator(iterator: Iterator[T], site: Site) -> Iterator[T]:
     """It may be endless, as `itertools.count()` is, and so be a polling loop."""
-    with Loop(False) as loop:
+    with Loop() as loop:
         touch(site, (iterator,))
         for item in iterator:
             yield item

@@ -1,7 +1,9 @@
 """The process in which a program is checked. Nothing that the program does can reach its parent."""
 
+import ctypes
 import os
 import resource
+import signal
 import sys
 import time
 import traceback
@@ -18,6 +20,7 @@ from poolcheck.live.tracing import nearest_passing, record
 from poolcheck.live.world import SKIPPED, W
 
 _REPORT_EVERY = 0.25
+_SET_PARENT_DEATH_SIGNAL = 1
 
 
 class _Limit(Exception):
@@ -39,7 +42,7 @@ class _Worker:
             search.steps,
             len(search.seen),
         )
-        report.polled = W.polled
+        report.polled, report.uncontrolled = W.polled, sorted(W.uncontrolled)
         if not report.final:
             report.seconds = time.monotonic() - self._began
             report.covered = search.preemptions - 1 if search.preemptions else None
@@ -104,6 +107,10 @@ class _Worker:
 def main() -> None:
     channel = Connection(int(sys.argv[1]))
     job: Job = channel.recv()
+    if sys.platform == "linux":  # Even in the middle of a C call, die with the parent.
+        ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+    for name in [it for it in sys.modules if it.startswith("multiprocessing")]:
+        del sys.modules[name]  # `logging` would take it for the program's.
     os.dup2(1, 2)  # The program's output goes nowhere.
     sys.unraisablehook = lambda unraisable: None
     sys.dont_write_bytecode = True

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from greenlet import getcurrent, greenlet
 
+from poolcheck.live.knowledge import ANYTHING, KNOWN, Site
+
 if TYPE_CHECKING:
-    from poolcheck.live.knowledge import Site
     from poolcheck.live.recorder import Recorder
 
 BLOCKS, EXPIRES, YIELDS = range(3)
@@ -36,7 +37,7 @@ class Place:
     written_at = 0
     written_by: Site | None = None
     read_at = 0
-    read_by: tuple[tuple[int, Site], ...] = ()
+    read_by: dict[Site, int]
     keeps: object = None
     """Its object, whose address must not be used again."""
 
@@ -49,7 +50,7 @@ class Actor:
     """A thread."""
 
     __slots__ = (
-        "alone", "balance", "behind", "effects", "fiber", "held_back", "index", "makes",
+        "alone", "balance", "behind", "effects", "fiber", "held_back", "index", "loops", "makes",
         "moment",
         "pending", "starter", "thread", "yields",
     )  # fmt: skip
@@ -61,6 +62,7 @@ class Actor:
         self.pending: Pending | None = None
         self.makes: dict[type, int] = {}
         """When it last called each class."""
+        self.loops: list[Any] = []
         self.starter: Actor | None = None
         """It runs on to its first step as part of being started."""
         self.held_back = True
@@ -90,9 +92,30 @@ FINISHED, PRUNED, UNCONTROLLED, SKIPPED = "finished", "pruned", "uncontrolled", 
 
 class World:
     __slots__ = (
-        "actors", "choose", "count", "doubts", "ending", "epoch", "events", "heads", "main_is_done",
-        "me", "modules", "moment", "movers", "objects", "over", "planned", "polled", "recorder",
-        "root", "scratch", "shared", "undo",
+        "actors",
+        "anything",
+        "choose",
+        "count",
+        "doubts",
+        "ending",
+        "epoch",
+        "events",
+        "heads",
+        "main_is_done",
+        "me",
+        "modules",
+        "moment",
+        "movers",
+        "objects",
+        "over",
+        "planned",
+        "polled",
+        "recorder",
+        "root",
+        "scratch",
+        "shared",
+        "uncontrolled",
+        "undo",
     )  # fmt: skip
 
     def __init__(self) -> None:
@@ -101,6 +124,8 @@ class World:
         self.recorder: Recorder | None = None
         self.doubts: dict[str, None] = {}
         """What was met that cannot be controlled, though executions can go on."""
+        self.uncontrolled: set[str] = set()
+        """The packages whose calls were taken as single steps."""
         self.polled = False
         """Whether a loop has been cut short for fairness."""
         self.me = Actor(0, None, 0, 0)
@@ -117,6 +142,8 @@ class World:
         self.epoch, self.moment = 0, 1
         self.shared = self.main_is_done = False
         self.ending: Ending | None = None
+        self.anything = Place() if ANYTHING in KNOWN.features else None
+        """Written by code that may touch anything, and read by every other access."""
         self.objects: dict[int, Any] = {}
         self.modules: dict[str, ModuleType] = {}
         self.scratch: dict[Any, Any] = {}
