@@ -232,6 +232,10 @@ VERDICTS = {
         "a, i = [0, 0], 0\ni, a[i] = 1, 9\nassert a == [0, 9]\ndef f(x):\n    while x: x -= 1\n    return locals()\nassert f(1) == {'x': 0}",
         "holds",
     ),
+    "an item that is let go of": (
+        "import weakref\nfor it in (set() for _ in 'a'):\n    gone = weakref.ref(it)\n    del it\n    assert gone() is None",
+        "holds",
+    ),
     "a late-bound loop variable": (
         f"{EXECUTOR}fs = [pool.submit(lambda: i) for i in range(2)]\nassert fs[0].result() == 1",
         "assertions",

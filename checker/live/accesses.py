@@ -119,7 +119,8 @@ def write(owner: T, number: int) -> T:
     if isinstance(owner, (type, ModuleType)):
         keep_for_undoing(owner, site.name)
     if W.shared:
-        KNOWN.learn(KNOWN.watched, site.name)
+        if site.name not in KNOWN.watched:
+            KNOWN.learn(KNOWN.watched, site.name)
         access(place := attribute(owner, site.name), site, True)
         if W.recorder:
             W.recorder.attribute(place, owner, site, True)

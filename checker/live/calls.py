@@ -9,13 +9,14 @@ import random
 import sys
 import weakref
 from collections.abc import Callable
-from types import FunctionType, GeneratorType, MethodType
+from types import BuiltinFunctionType, FunctionType, GeneratorType, MethodType
 from typing import Any
 
 from poolcheck.ir.program import NO_UNCAUGHT
 from poolcheck.live import accesses, guards
 from poolcheck.live.kinds import (
     CONTROLLED,
+    EXACT,
     FOREIGN,
     PLAIN,
     kind_of,
@@ -25,7 +26,7 @@ from poolcheck.live.kinds import (
 from poolcheck.live.knowledge import COLLECTS, KNOWN, SITES, WATCHED, Site
 from poolcheck.live.reach import reach_of
 from poolcheck.live.scheduler import end
-from poolcheck.live.touches import touch, touch_anything
+from poolcheck.live.touches import look, touch, touch_anything
 from poolcheck.live.world import Abandoned, Ending, W
 
 _DIRECT = {
@@ -68,6 +69,13 @@ def _invoke(callee: Any, site: Site, /, *arguments: Any, **keywords: Any) -> Any
     if type(callee) is functools.partial:
         inner = call(callee.func, site.number)
         return inner(*callee.args, *arguments, **{**callee.keywords, **keywords})
+    if type(callee) is BuiltinFunctionType and not keywords:  # The commonest cases, quickly.
+        if callee is len and len(arguments) == 1 and type(arguments[0]) in EXACT:
+            look(site, arguments[0])
+            return len(arguments[0])
+        if type(callee.__self__) in EXACT and callee.__name__ in ("append", "add"):
+            touch(site, (callee.__self__,))
+            return callee(*arguments)
     given = [*arguments, *keywords.values()] if keywords else arguments
     if (reach := reach_of(callee, site, given)) is None:
         act = functools.partial(touch_anything, site, given)
@@ -119,14 +127,14 @@ def _by_name(callee: Any, site: Site) -> Any:
 def _namespace(callee: Any, site: Site) -> Any:
     frame = sys._getframe(2)
 
-    def look(*owner: Any) -> Any:
+    def namespace(*owner: Any) -> Any:
         if owner:
             return vars(accesses.opened(*owner))
         if callee is globals:
             accesses.opened(W.modules[site.module])
         return frame.f_globals if callee is globals else frame.f_locals
 
-    return look
+    return namespace
 
 
 def _runs_text(callee: Any, site: Site) -> Any:

@@ -22,6 +22,8 @@ CONTROLLED: set[str] = set()
 """The names of the modules that are rewritten, and of those that stand in for others."""
 
 SCALARS = frozenset({type(None), bool, int, float, complex, str, bytes})
+EXACT: frozenset[type] = frozenset({list, dict, set, collections.deque})
+"""The commonest containers, which have short cuts."""
 _CONTAINERS = (list, dict, set, collections.deque, bytearray, array.array)
 _UNCHANGING = (
     *SCALARS, range, slice, frozenset, type, enum.Enum, BaseException, weakref.ref, super, property,

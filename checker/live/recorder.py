@@ -118,7 +118,9 @@ class Recorder:
         shows = kind_of(type(thing)) == CONTAINER
         old = self.naming.value(thing) if shows else ""
         said = _phrase(verb.rstrip("…"), name, type(thing))
-        effects = self._add(f"{said} = {old}" if shows else said, place)
+        effects = self._add(
+            f"{said}{' on' if said.endswith(')') else ' ='} {old}" if shows else said, place
+        )
         if shows:
             self._start.setdefault(name, (old, place))
 

@@ -17,9 +17,11 @@ Run: TypeAlias = Callable[[list[int], list[int]], Ending]
 """One execution, which begins with these threads taking these steps."""
 
 _Key: TypeAlias = tuple[int, ...]
+"""A thread, or _EVERYONE, and a state from which it moves."""
 _Branch: TypeAlias = tuple[list[int], list[int], int, int, int]
 """So many steps of an earlier execution, and then this thread's, which is this step."""
 
+_EVERYONE = -1
 _WARM_UPS = 20
 _MOST_BEYOND = 2000
 """Past this many schedules beyond the bound, it is no use asking whether all were covered."""
@@ -120,7 +122,7 @@ class Search:
                     key, branch = waiting.pop()
                     if key not in self.seen:
                         self.seen.add(key)
-                        self._now.append(branch)
+                        self._now += [branch] * self._leads_on(key, branch[4])
                 elif self._later and self.preemptions < self._bound:
                     waiting, self._later = [*reversed(self._later.items())], {}
                     self.preemptions += 1
@@ -135,30 +137,36 @@ class Search:
         if goes_on(me) or (me.alone and me.can_move()):
             if self._defers and not me.alone:
                 self._defer_others(me)
-            event = next_event(me)
-            if (key := (event, *heads)) not in seen:
+            if (key := (me.index, *heads)) not in seen:
                 seen.add(key)
-                return plan(me, event)
+                return plan(me, next_event(me))
             W.ending = Ending(PRUNED)
             return None
         movable, branches = candidates(), []
+        seen.add((_EVERYONE, *heads))
         for actor in movable:
-            event = next_event(actor)
-            if (key := (event, *heads)) not in seen:
+            if (key := (actor.index, *heads)) not in seen:
                 seen.add(key)
-                branches.append((W.movers, W.events, W.count, actor.index, event))
+                if self._leads_on(key, event := next_event(actor)):
+                    branches.append((W.movers, W.events, W.count, actor.index, event))
         if not branches:
             W.ending = Ending(PRUNED) if movable else None
             return None
         self._now += branches[:0:-1]
         return plan(W.actors[branches[0][3]], branches[0][4])
 
+    def _leads_on(self, key: _Key, event: int) -> bool:
+        """False if the step only leads to a state from which its thread has already gone on."""
+        mover, *heads = key
+        heads[mover] = event
+        return (mover, *heads) not in self.seen and (_EVERYONE, *heads) not in self.seen
+
     def _defer_others(self, me: Actor) -> None:
         for actor in W.actors:
             if actor is not me and actor.can_move():
-                event = next_event(actor)
-                if (key := (event, *W.heads)) not in self.seen:
-                    self._later.setdefault(key, (W.movers, W.events, W.count, actor.index, event))
+                key = actor.index, *W.heads
+                if key not in self.seen and key not in self._later:
+                    self._later[key] = W.movers, W.events, W.count, actor.index, next_event(actor)
         if self.preemptions == self._bound and len(self._later) > _MOST_BEYOND:
             self._later = {key: it for key, it in self._later.items() if key not in self.seen}
             self._defers = len(self._later) < _MOST_BEYOND // 2

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
+from types import SimpleNamespace
 from typing import Any, TypeAlias
 
 from poolcheck.live.accesses import access, attribute, note, whole
 from poolcheck.live.kinds import (
     CONTAINER,
+    EXACT,
     FOREIGN,
     SCALARS,
     TUPLE,
@@ -38,7 +40,10 @@ def touch(
     site: Site, written: Sequence[Any], read: Sequence[Any] = (), depth: Depth = Depth.SURFACE
 ) -> None:
     """One step that changes some objects and looks at others."""
-    if W.shared and (found := _touches(written, read, depth)):
+    if not read and len(written) == 1 and type(written[0]) in EXACT and not W.recorder:
+        if W.shared:
+            access(whole(written[0]), site, True)
+    elif W.shared and (found := _touches(written, read, depth)):
         if any(kind_of(type(thing)) == UNKNOWN for _, _, thing in found):
             touch_anything(site, [*written, *read])
             return
@@ -84,12 +89,10 @@ def look(site: Site, container: object) -> None:
 
 def _touches(written: Sequence[Any], read: Sequence[Any], depth: Depth) -> list[Touch]:
     found: list[Touch] = [(whole(thing), True, thing) for thing in written]
-    if not read and len(written) == 1 and type(written[0]) in (list, dict, set):
-        return found
     changed = set(map(id, written))
     for thing in _within([*read, *(it for each in written for it in sources_of(each))], depth):
         if kind_of(type(thing)) < CONTAINER:
-            fields = fields_of(thing) if _opens(thing, depth) else ()
+            fields = fields_of(thing) if depth and _opens(thing, depth) else ()
             found += [(attribute(thing, it), False, None) for it in fields if it in KNOWN.watched]
         elif id(thing) not in changed:
             found.append((whole(thing), False, thing))
@@ -107,11 +110,10 @@ def _within(things: Sequence[Any], depth: Depth) -> Iterator[Any]:
                 pending += sources_of(thing)
             elif depth and kind in (TUPLE, CONTAINER):
                 pending += inner(thing)
-            elif kind != UNKNOWN and _opens(thing, depth):
+            elif depth and kind != UNKNOWN and _opens(thing, depth):
                 pending += fields_of(thing).values()
 
 
 def _opens(thing: object, depth: Depth) -> bool:
     cls = type(thing)
-    is_record = hasattr(cls, "__dataclass_fields__") or cls.__name__ == "SimpleNamespace"
-    return depth == Depth.FIELDS or (depth == Depth.VALUE and is_record)
+    return depth == Depth.FIELDS or cls is SimpleNamespace or hasattr(cls, "__dataclass_fields__")

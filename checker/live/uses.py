@@ -9,6 +9,7 @@ from poolcheck.live import accesses, guards
 from poolcheck.live.calls import call
 from poolcheck.live.kinds import (
     CONTAINER,
+    EXACT,
     FOREIGN,
     KINDS,
     PLAIN,
@@ -25,7 +26,9 @@ T = TypeVar("T")
 
 def tested(value: T, number: int) -> T:
     """Its truth or its length is about to be asked for."""
-    if KINDS.get(type(value)) != PLAIN and kind_of(type(value)) >= CONTAINER:
+    if type(value) in EXACT:
+        look(SITES[number], value)
+    elif KINDS.get(type(value)) != PLAIN and kind_of(type(value)) >= CONTAINER:
         touch(SITES[number], (), (value,))
     return value
 
@@ -182,9 +185,9 @@ def iterated(items: Iterable[T], number: int) -> Iterable[T]:
     if kind < CONTAINER:
         return items
     site = SITES[number]
-    if type(items) in (list, set, dict):
+    if type(items) in EXACT:
         look(site, items)
-        return _each(iter(items), site, items)
+        return _each_held(iter(items), site, items)
     touch(site, (), (items,))
     iterator = iter(items)
     if iterator is not items:
@@ -197,18 +200,29 @@ def delegated(items: Iterable[T], number: int) -> Iterable[T]:
     return iterated(items, number) if kind_of(type(items)) == CONTAINER else consumed(items, number)
 
 
-def _each(iterator: Iterator[T], site: Site, source: object) -> Iterator[T]:
+def _each_held(iterator: Iterator[T], site: Site, container: object) -> Iterator[T]:
     for item in iterator:
         yield item
-        look(site, source) if type(source) in (list, set, dict) else touch(site, (), (source,))
+        look(site, container)
+
+
+def _boxed(iterator: Iterator[T]) -> Iterator[list[T]]:
+    """An item in a variable of ours would stay alive after the program has let go of it."""
+    return map(lambda item: [item], iterator)  # noqa: C417
+
+
+def _each(iterator: Iterator[T], site: Site, source: object) -> Iterator[T]:
+    for box in _boxed(iterator):
+        yield box.pop()
+        touch(site, (), (source,))
 
 
 def _each_of_iterator(iterator: Iterator[T], site: Site) -> Iterator[T]:
     """It may be endless, as `itertools.count()` is, and so be a polling loop."""
     with Loop() as loop:
         touch(site, (iterator,))
-        for item in iterator:
-            yield item
+        for box in _boxed(iterator):
+            yield box.pop()
             if type(iterator).__name__ in ("count", "repeat", "cycle", "callable_iterator"):
                 loop.again()
             touch(site, (iterator,))

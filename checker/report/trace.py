@@ -106,7 +106,7 @@ def _rows(step: TraceStep, previous: TraceStep | None) -> list[str]:
     columns = (
         [str(step.number)],
         _wrap(action, _ACTION),
-        [lock.rpartition(".")[2][:_LOCKS] for lock in step.locks],
+        [lock.rpartition(".")[2].lstrip("_")[:_LOCKS] for lock in step.locks],
         [str(step.line or "")],
         [] if repeated else _wrap(step.source, _SOURCE),
     )
