@@ -3,6 +3,8 @@
 import math
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +16,7 @@ from poolcheck.results import Result
 from poolcheck.scenario import Scenario
 from poolcheck.search.reductions import ALL_REDUCTIONS, NO_REDUCTIONS
 from poolcheck.selection import BUILT_IN, select_properties
+from poolcheck.trace.migration import refitted
 from poolcheck.trace.record import Trace, load_traces
 from poolcheck.trace.replay import Diverged
 
@@ -135,9 +138,15 @@ def replay_one(
     about = next((it for it in (*selected, *BUILT_IN) if it.name == saved.property), None)
     if about is None:
         raise Diverged(f"its property {saved.property} is not among those selected")
-    return compiled.replay(
-        saved.schedule, about, minimal=saved.minimal, loop_turn=saved.loop_turn, nearest=nearest
-    )
+    run = partial(compiled.replay, about=about, loop_turn=saved.loop_turn, nearest=nearest)
+    try:
+        return run(saved.schedule, minimal=saved.minimal)
+    except Diverged:
+        if model is None and saved.model in registered("models") and saved.format == 1:
+            for schedule in refitted(compiled.program, saved.schedule):
+                with suppress(Diverged):
+                    return run(schedule, minimal=False)
+        raise
 
 
 def model_of(saved: Trace, model: str | type[Model] | None, folder: Path) -> CompiledModel:

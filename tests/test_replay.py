@@ -79,6 +79,13 @@ def test_a_trace_of_format_1_opens_whole_and_replays():
     assert [it.action for it in replayed.steps] == [it.action for it in saved.steps]
 
 
+def test_a_trace_from_before_its_model_gained_a_step_still_replays():
+    path = Path(__file__).with_name("data") / "trace-format-1-before-a-correction.json"
+    [saved], [replayed] = load_traces(path), poolcheck.replay(path)
+    kept = [it.action for it in replayed.steps if "snapshot" not in it.action]
+    assert kept == [it.action for it in saved.steps] and len(replayed.steps) == len(kept) + 1
+
+
 def test_a_trace_of_format_2_opens_whole_and_replays_with_its_loop_and_state():
     path = Path(__file__).with_name("data") / "trace-format-2.json"
     [saved], [replayed] = load_traces(path), poolcheck.replay(path)

@@ -26,9 +26,13 @@ def test_outcomes_are_those_of_enumeration_and_of_the_model(first, tmp_path, mod
     done = subprocess.run([sys.executable, "-P", helper, *files], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     compared = 0
-    for number, ((script, model), line) in enumerate(zip(pairs, done.stdout.splitlines(), strict=True)):
+    for number, ((script, model), line) in enumerate(
+        zip(pairs, done.stdout.splitlines(), strict=True)
+    ):
         found = json.loads(line)
-        result = poolcheck.check(model_file(model, f"model{number}.py"), outcomes=True, traces=False)
+        result = poolcheck.check(
+            model_file(model, f"model{number}.py"), outcomes=True, traces=False
+        )
         # A thread that spins for ever has no outcome in a model.
         expected = sorted({*result.outcomes, *["deadlock"] * ("progress" in result.violated)})
         assert found["searched"]["1000"] == [expected, True], script

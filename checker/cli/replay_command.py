@@ -1,5 +1,6 @@
 """The command that runs a saved trace again: on the interpreter, on the JVM, or as a Java file."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -56,6 +57,8 @@ def replay(
     if (java_home or source) and not (jvm or export_java):
         raise UsageError("--java-home and --source are about the JVM\n  Add --jvm.")
     saved = _chosen(load_traces(trace), only)
+    if (jvm or export_java) and any(each.script for each in saved):
+        raise UsageError(f"{trace}: it is the trace of a Python script\n  Replay it without Java.")
     try:
         traces = [api.replay_one(each, model, trace.parent, nearest=bool(html)) for each in saved]
     except PoolcheckError as error:
@@ -80,7 +83,10 @@ def replay(
     if jvm:
         from poolcheck.report.jvm import format_reproduction, reproduction_json
 
-        found = [_on_the_jvm(each, model, trace.parent, java_home, source) for each in saved]
+        found = [
+            _on_the_jvm(replace(old, schedule=new.schedule), model, trace.parent, java_home, source)
+            for old, new in zip(saved, traces, strict=True)
+        ]
         for place, each in enumerate(found):
             data["properties"][each.property]["jvm"] = reproduction_json(each)
             parts[place] += f"\n\n{format_reproduction(each)}"

@@ -10,6 +10,8 @@ from poolcheck.errors import UsageError
 FORMAT = 2
 """Format 1 lacks the state, the released locks and the loop, which all have defaults."""
 
+_UNSAVED = ("nearest", "format")
+
 Turn: TypeAlias = tuple[str, list[int | str]]
 """A thread's name, and the free choices that it makes in one step."""
 
@@ -61,6 +63,8 @@ class Trace:
     """Where in the schedule that loop begins."""
     script: dict[str, Any] | None = None
     """For a real program: its arguments, its packages, and where its threads can switch."""
+    format: int = field(default=FORMAT, compare=False)
+    """That of the file that it came from."""
     nearest: "Trace | None" = None
     """The most similar run that does not show the same, if it was asked for and there is one."""
 
@@ -71,7 +75,9 @@ class Trace:
 
 
 def save_traces(traces: list[Trace], path: Path) -> None:
-    saved = [{key: it for key, it in asdict(each).items() if key != "nearest"} for each in traces]
+    saved = [
+        {key: it for key, it in asdict(each).items() if key not in _UNSAVED} for each in traces
+    ]
     content = {"format": FORMAT, "kind": "poolcheck-trace", "traces": saved}
     try:
         path.write_text(json.dumps(content, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
@@ -92,7 +98,7 @@ def load_traces(path: Path) -> list[Trace]:
             )
         if version not in range(1, FORMAT + 1) or not content["traces"]:
             raise ValueError("it holds no trace")
-        return [_trace(each) for each in content["traces"]]
+        return [_trace(each, version) for each in content["traces"]]
     except OSError as error:
         raise UsageError(f"{path}: cannot read it: {error.strerror}\n  Check the path.") from None
     except KeyError as error:
@@ -101,8 +107,8 @@ def load_traces(path: Path) -> list[Trace]:
         raise UsageError(f"{path}: not a saved trace, or damaged: {error}\n  {repair}") from None
 
 
-def _trace(content: dict[str, Any]) -> Trace:
-    trace = Trace(**content, nearest=None)
+def _trace(content: dict[str, Any], version: int) -> Trace:
+    trace = Trace(**content, nearest=None, format=version)
     trace.steps = [TraceStep(**step) for step in content["steps"]]
     trace.schedule = [(thread, list(choices)) for thread, choices in content["schedule"]]
     texts = [trace.property, trace.meaning, trace.cause, trace.model, trace.command]
