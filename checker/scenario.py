@@ -95,6 +95,7 @@ class Scenario:
             model = self.model()
             self._fill(model)
             model.setup()
+            model._after_setup()
         except ValueError as error:
             if not (traceback.extract_tb(error.__traceback__)[-1].line or "").count("raise "):
                 raise python_error(error, "setting up the model", self.model) from None

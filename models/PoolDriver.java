@@ -7,6 +7,7 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.Deque;
 import java.util.List;
@@ -79,7 +80,9 @@ public final class PoolDriver implements Driver {
             int[] counts = {runs, rejections + (cancelled ? 1 : 0), drains, removals, discards};
             String[] names = {"run", "rejected", "drained", "removed", "discarded"};
             List<String> fates = new ArrayList<>();
-            for (int place = 0; place < counts.length; place++) if (counts[place] > 0) fates.add(names[place]);
+            for (int place = 0; place < counts.length; place++) {
+                fates.addAll(Collections.nCopies(counts[place], names[place]));
+            }
             return fates.isEmpty() ? "pending" : String.join("+", fates);
         }
     }
@@ -183,6 +186,10 @@ public final class PoolDriver implements Driver {
                 .max(Comparator.comparing(Constructor::getParameterCount))
                 .orElseThrow(() -> new Unfit("no constructor takes only sizes, a keep-alive time, "
                         + "a BlockingQueue, a ThreadFactory and a rejection handler"));
+        if (!is("policy", "abort") && Arrays.stream(constructor.getParameterTypes())
+                .noneMatch(it -> it.getSimpleName().equals("RejectedExecutionHandler"))) {
+            throw new Unfit("its constructor takes no rejection handler, so only --policy abort applies");
+        }
         Deque<String> sizes = new ArrayDeque<>(List.of(options.get("sizes").split(" ")));
         sizes.remove("");
         List<Object> arguments = new ArrayList<>();

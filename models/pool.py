@@ -81,8 +81,11 @@ class Submitter(Thread):
 
 def _seen_from_java(pool: Pool) -> str:
     """A driver cannot tell a queued task from a lost one."""
-    fates = (pool.fate_of(task).removesuffix("+stuck") for task in pool.tasks)
-    seen = ",".join("pending" if fate in ("stuck", "lost") else fate for fate in fates)
+    fates = (
+        [it for it, count in task.fate_counts().items() for _ in range(count)]
+        for task in pool.tasks
+    )
+    seen = ",".join("+".join(each) or "pending" for each in fates)
     return f"{seen}|{'terminated' if pool.is_terminated() else 'not terminated'}"
 
 
@@ -241,6 +244,16 @@ class Pool(Model, abstract=True):
         if self.removed:
             spawn(self.withdraw, self.tasks[self.removed - 1], name="remover")
 
+    def _after_setup(self) -> None:
+        """The properties range over `tasks`, and would hold of an empty list in its place."""
+        for name, cls in (("tasks", Task), ("clients", Submitter)):
+            own = vars(self).get(name, ())
+            if not (own and type(own) in (tuple, list) and all(isinstance(it, cls) for it in own)):
+                raise TypeError(
+                    f"`{name}` belongs to the scenario: call super().setup(), "
+                    "and give a field of your own another name"
+                )
+
     def new_task(self, name: str) -> Task:
         """Override this to use a subclass of Task."""
         return Task(name)
@@ -281,14 +294,7 @@ class Pool(Model, abstract=True):
         return f"{','.join(map(self.fate_of, self.tasks))}|{self.state_name()}"
 
     def fate_of(self, task: Task) -> str:
-        counts = {
-            "run": task.runs,
-            "rejected": task.rejections,
-            "drained": task.drains,
-            "removed": task.removals,
-            "discarded": task.discards,
-            "stuck": self.is_queued(task),
-        }
+        counts = task.fate_counts() | {"stuck": self.is_queued(task)}
         return "+".join(fate for fate, count in counts.items() if count) or "lost"
 
 

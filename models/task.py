@@ -63,3 +63,13 @@ class Task:
 
     def fates(self) -> int:
         return self.runs + self.rejections + self.drains + self.removals + self.discards
+
+    def fate_counts(self) -> dict[str, int]:
+        """For outcomes."""
+        return {
+            "run": self.runs,
+            "rejected": self.rejections,
+            "drained": self.drains,
+            "removed": self.removals,
+            "discarded": self.discards,
+        }

@@ -152,3 +152,18 @@ def test_a_file_as_editors_save_it_gives_the_same_trace(save, tmp_path, cli):
         found.append(json.loads(cli("check", path, "--json")[1])["properties"])
     assert found[0] == found[1]
     assert found[0]["assertions"]["trace"][0]["source"] == "self.x = 1  # é"
+
+
+@pytest.mark.parametrize("own", ["[]", "deque()", "BlockingQueue()"])
+def test_a_pool_cannot_take_the_scenarios_tasks_for_its_own(model_file, cli, own):
+    source = f"""
+        from collections import deque
+        from poolcheck.models.jdk6 import Jdk6
+
+        class Mine(Jdk6):
+            def setup(self):
+                super().setup()
+                self.tasks = {own}
+    """
+    status, _, errors = cli("check", model_file(source))
+    assert status == 2 and "belongs to the scenario" in errors

@@ -131,6 +131,14 @@ FAULTS = {
         GATE_POOL.in_java("permits.release()", "permits.release(2)"),
         "their arguments differ", "permits.release(2);", "self.permits.release()",
     ),
+    "rejected twice": (
+        LOCK_POOL.in_model("self.reject(task)", "self.refuse(task); self.reject(task)"),
+        "the model ends in", None, None,
+    ),
+    "terminated too early, in the one run that shows it": (
+        LOCK_POOL.in_model("self.closed and self.size == 0", "self.closed").given("--random 0"),
+        "the model is terminated", None, None,
+    ),
     "silent drop": (
         LOCK_POOL.in_java(REJECT, DROP), "the model ends in", None, None,
     ),

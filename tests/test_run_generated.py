@@ -1,4 +1,4 @@
-"""Generated scripts: the search against naive enumeration, and against the same program as a model."""
+"""Generated scripts: the search against naive enumeration, and against their models."""
 
 import json
 import os

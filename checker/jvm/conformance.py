@@ -1,13 +1,15 @@
 """Compares a model with its Java class: on many schedules, or on that of one trace."""
 
 import random
-from collections.abc import Callable, Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from poolcheck.compiled import CompiledModel
 from poolcheck.errors import UsageError
 from poolcheck.frontend.coverage import unused_code
+from poolcheck.interpreter.state import State
 from poolcheck.ir.position import Position
 from poolcheck.jvm.comparison import Comparison, Mismatch
 from poolcheck.jvm.coverage import BRANCH, STEP, Coverage
@@ -29,6 +31,8 @@ from poolcheck.search.limits import LimitReached, Limits
 from poolcheck.trace.record import Trace
 from poolcheck.trace.replay import Diverged
 
+_ASKED_MIDWAY = 16
+"""So many of a scenario's runs are also stopped part of the way, which takes a run each time."""
 _ENDS = "nothing more: the thread ends after this line"
 
 
@@ -61,10 +65,34 @@ class Pairing:
 
     def compare(self, run: Run) -> tuple[Log, Difference | None]:
         log, comparison = self._session.force(run, self._options), Comparison(run)
-        describe = self._compiled.describe
-        outcome = describe(run.state, self._driver.outcome) if run.has_outcome else None
+        outcome = self.outcome(run.state) if run.has_outcome else None
         mismatch = comparison.first_mismatch(log, outcome)
         return log, self._explain(run, log, comparison, mismatch) if mismatch else None
+
+    def compare_midway(self, run: Run, counts: Iterable[int]) -> Difference | None:
+        """An outcome's later parts, such as "terminated", also mean something before the end."""
+        for count in [it for it in counts if 0 < it <= len(run.actions)]:
+            log, ours = self._session.force(run, self._options, count), self._status(run, count)
+            if (theirs := (log.outcome or "").partition("|")[2]) not in ("", ours):
+                what = f"the model is {ours}, and the class is {theirs}"
+                label, before = self._compiled.scenario.label, self.agreed(run, log, count)
+                return Difference(label, "", what, before, None, None)
+        return None
+
+    def turning_point(self, run: Run) -> tuple[int, int]:
+        """The steps on either side of the moment when the model comes to its last status."""
+        counts = range(1, len(run.actions) + 1)
+        last = self._status(run, counts[-1]) if counts else ""
+        before = bisect_left(counts, True, key=lambda it: self._status(run, it) == last)
+        return before, before + 1
+
+    def outcome(self, state: State) -> str:
+        return self._compiled.describe(state, self._driver.outcome)
+
+    def _status(self, run: Run, count: int) -> str:
+        state = run.actions[count - 1].after
+        assert state is not None
+        return self.outcome(state).partition("|")[2]
 
     def agreed(self, run: Run, log: Log, count: int) -> list[Agreed]:
         comparison = Comparison(run)
@@ -138,9 +166,13 @@ def conform(
         coverage, pairing = Coverage(compiled.program, limits, jobs), Pairing(compiled, session)
         dice, share = random.Random(f"{seed} {number}"), -(-runs // len(scenarios))
         try:
-            for run in _runs(pairing.stepper, coverage, covered, dice, share):
+            for run in _runs(pairing, coverage, covered, dice, share):
                 limits.enforce()
                 log, found.difference = pairing.compare(run)
+                if not found.difference and tally.schedules < _ASKED_MIDWAY:
+                    last = len(run.actions)
+                    counts = {*pairing.turning_point(run), *range(1 + tally.schedules % 8, last, 8)}
+                    found.difference = pairing.compare_midway(run, sorted(counts))
                 if found.difference:
                     return found
                 covered |= run.covered
@@ -164,17 +196,18 @@ def conform(
 
 
 def _runs(
-    stepper: Stepper,
+    pairing: Pairing,
     coverage: Coverage,
     covered: set[Position | str],
     dice: random.Random,
     count: int,
 ) -> Iterator[Run]:
     """The first has no preemption, so that a plain difference is shown in a plain schedule."""
+    stepper = pairing.stepper
     yield Run(stepper, dice).finish(0)
     for _ in range(count):
         yield stepper.random_run(dice)
-    for schedule in coverage.schedules(covered):
+    for schedule in coverage.schedules(covered, pairing.outcome):
         with suppress(Diverged):  # What it was to cover is then reported as not covered.
             yield stepper.following(schedule, dice).finish(0.1)
 
@@ -202,6 +235,7 @@ def reproduce(compiled: CompiledModel, trace: Trace, session: Session) -> Reprod
             twice = trace.schedule + trace.schedule[trace.loop_turn :]
             run = pairing.stepper.following(twice, dice)
     log, difference = pairing.compare(run)
+    difference = difference or pairing.compare_midway(run, [forced])
     steps = [] if difference else pairing.agreed(run, log, forced)
     outcome = log.outcome if not run.movable and not difference else None
     ignored = list(compiled.scenario.model.java.ignored)

@@ -3,8 +3,9 @@
 Each inlined copy counts by itself, and so do the branches inside primitives, such as a timeout.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 
+from poolcheck.interpreter.state import State
 from poolcheck.ir import ops
 from poolcheck.ir.program import Goal, Program
 from poolcheck.native.abi import MAX_GOALS
@@ -33,9 +34,17 @@ class Coverage:
             del routine.blocks
         self.reachable: set[str] = set()
 
-    def schedules(self, covered: Collection[object]) -> Iterator[list[Turn]]:
-        """For what is not yet covered, which the caller goes on adding to. It fills `reachable`."""
-        entered = self._search([]).covered
+    def schedules(
+        self, covered: Collection[object], outcome: Callable[[State], str]
+    ) -> Iterator[list[Turn]]:
+        """One for each outcome, and for what is not yet covered, which the caller goes on adding
+        to. It fills `reachable`."""
+        findings = self._search([])
+        entered, outcomes = findings.covered, dict[str, int]()
+        for number, state in enumerate(findings.ends()):
+            self._limits.enforce()
+            outcomes.setdefault(outcome(state), number)
+        yield from (schedule_of(findings.path_to_end(it), None) for it in outcomes.values())
         self.reachable = {name for name in self._markers if name in covered}
         wanted = [name for name in self._markers if name in entered]
         room = MAX_GOALS - len(self._program.goals)
@@ -64,7 +73,7 @@ class Coverage:
         findings = with_enough_room(
             Compiler(program),
             lambda it: ExhaustiveSearch(it, self._limits, ALL_REDUCTIONS, self._jobs).run(
-                enough=goals
+                enough=goals, ends=not goals
             ),
         )
         if findings.limit not in (None, STOPPED_EARLY):

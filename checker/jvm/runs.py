@@ -45,6 +45,7 @@ class Action:
     enabled: set[str] = field(default_factory=set)
     """Who can move after it."""
     alive: set[str] = field(default_factory=set)
+    after: State | None = None
 
     def __str__(self) -> str:
         return narrate(*self.first) or "; ".join(
@@ -151,6 +152,7 @@ class Run:
         self.movable, self._last = self.stepper.movable(self.state), thread
         action.enabled = {self.names.of(it) for it in self.movable}
         action.alive = {self.names.of(it) for it in self.state.threads}
+        action.after = self.state
         self.actions.append(action)
 
     def _take(self, thread: Ref) -> Move:

@@ -56,5 +56,6 @@ class JavaDriver:
     source: Path
     """Its class implements `poolcheck.Driver`."""
     outcome: Callable[[Any], str]
-    """What that class's `outcome` should give for the model, in parts with `|` between them."""
+    """What that class's `outcome` should give for the model, in parts with `|` between them.
+    Those after the first are also compared before a run has ended."""
     hooks: Hooks | None = None

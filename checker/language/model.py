@@ -125,6 +125,9 @@ class Model:
         Raise ValueError to refuse a combination of options.
         """
 
+    def _after_setup(self) -> None:
+        """For a base class to look over what its subclasses have set up."""
+
     def has_work_left(self) -> bool:
         """For `progress`: whether daemon threads still owe something. It is like a property."""
         return False

@@ -31,7 +31,7 @@ from poolcheck.search.findings import (
     first_state,
     optimize_if_worthwhile,
 )
-from poolcheck.search.job import Job
+from poolcheck.search.job import Job, Place
 from poolcheck.search.limits import LimitReached, Limits
 from poolcheck.search.reductions import Reductions
 from poolcheck.search.shard import Shard
@@ -84,6 +84,7 @@ class ExhaustiveSearch:
             if any(goal.moment == "end" for goal in program.goals):
                 job.collect_traps()
         findings = Findings(ends=self._end_states)
+        findings.path_to_end = lambda number: self._path(*self._ends()[number])
         try:
             with ThreadPoolExecutor(len(self.jobs)) as threads:
                 findings.limit = self._search(threads, enough, progress) or exceeded_bounds(
@@ -218,6 +219,9 @@ class ExhaustiveSearch:
             states.append(shard[index])
         return Path(job, states[::-1])
 
+    def _ends(self) -> list[Place]:
+        return [place for job in self.jobs for place in job.ends]
+
     def _end_states(self) -> list[State]:
         layout = self.jobs[0].executable.layout
-        return [unpack(layout, shard[index]) for job in self.jobs for shard, index in job.ends]
+        return [unpack(layout, shard[index]) for shard, index in self._ends()]

@@ -42,6 +42,8 @@ class Findings:
     """False if it was asked, and every run is known to end."""
     covered: set[Position | str] = field(default_factory=set)
     ends: Callable[[], list[State]] = list
+    path_to_end: Callable[[int], Path] = field(init=False)
+    """To the end state of this number."""
 
 
 def first_state(executable: Executable) -> int:

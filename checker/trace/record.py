@@ -98,7 +98,7 @@ def load_traces(path: Path) -> list[Trace]:
             )
         if version not in range(1, FORMAT + 1) or not content["traces"]:
             raise ValueError("it holds no trace")
-        return [_trace(each, version) for each in content["traces"]]
+        return [_trace(each, content["format"]) for each in content["traces"]]
     except OSError as error:
         raise UsageError(f"{path}: cannot read it: {error.strerror}\n  Check the path.") from None
     except KeyError as error:

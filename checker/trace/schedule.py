@@ -18,7 +18,8 @@ from poolcheck.trace.names import Names
 from poolcheck.trace.record import Turn
 
 
-def schedule_of(path: Path, goal: str) -> list[Turn]:
+def schedule_of(path: Path, goal: str | None) -> list[Turn]:
+    """With no goal, the path leads to an end."""
     job = path.job
     layout = job.executable.layout
     machine, names = Machine(layout.program), Names(layout.program)
@@ -60,7 +61,7 @@ def schedule_of(path: Path, goal: str) -> list[Turn]:
         else:
             raise AssertionError("the interpreter cannot take a step that the native code took")
 
-    moment = next(each.moment for each in layout.program.goals if each.name == goal)
+    moment = next((each.moment for each in layout.program.goals if each.name == goal), "end")
     if moment == "end":
         turns += [(name, []) for name in postponed]
     elif moment == "step":

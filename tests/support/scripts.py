@@ -110,7 +110,8 @@ def program(random):
     seen = [f"self.seen_{n}" for n in range(len(bodies))]
     members = [
         *(f"seen_{n} = -1" for n in range(len(bodies))),
-        "other: Lock\nevent: Event\npermits: Semaphore\nitems: list[int]\nqueue: BlockingQueue[int]",
+        "other: Lock\nevent: Event\npermits: Semaphore",
+        "items: list[int]\nqueue: BlockingQueue[int]",
         "def unused(self):\n    self.x = self.y = 0",
         f"def outcome(self):\n    seen = {', '.join(seen)}",
         "    return 'deadlock' if -1 in seen else repr((self.x, self.y, *seen))",
