@@ -2,9 +2,13 @@
 
 import json
 import sys
+import weakref
 from textwrap import dedent, indent
 
 import pytest
+
+from poolcheck.live import guards
+from poolcheck.live.world import W
 
 pytest_plugins = ["pytester"]
 
@@ -192,6 +196,40 @@ VERDICTS = {
         together("n = 0\nwhile not go: n += 1; time.sleep(1)", RAISE_FLAG, before=FLAG),
         "holds",
     ),
+    "time spent polling": (
+        together(
+            "t = time.monotonic()\nwhile not done.wait(1): pass\nassert time.monotonic() < t + 600",
+            RAISE_FLAG,
+            before=FLAG,
+        ),
+        "assertions",
+    ),
+    "a lease that runs out during later polls": (
+        together(
+            "while not go: time.sleep(1)\nassert time.time() < until",
+            f"global until\nuntil = time.time() + 600\n{RAISE_FLAG}",
+            before=FLAG,
+        ),
+        "assertions",
+    ),
+    "polling beside a clock": (
+        together("while not done.wait(1): pass", f"time.time()\n{RAISE_FLAG}", before=FLAG),
+        "holds",
+    ),
+    "a late try": (
+        together(
+            "n = 0\nwhile not go: n += 1; time.sleep(1)\nassert n != 9", RAISE_FLAG, before=FLAG
+        ),
+        "assertions",
+    ),
+    "a race in every fiftieth round": (
+        together(
+            "n = 0\nwhile not go:\n    n += 1; time.sleep(1)\n    if n % 50 == 0: box.n = 1; box.n = 0",
+            f"assert box.n == 0\n{RAISE_FLAG}",
+            before=f"{FLAG}\n{BOX}",
+        ),
+        "assertions",
+    ),
     "polling in vain": (together("while not go: time.sleep(1)", before=FLAG), "no-deadlock"),
     "a deadline": ("end = time.monotonic() + 60\nwhile time.monotonic() < end: pass", "holds"),
     "time passes": (
@@ -254,6 +292,15 @@ def test_cutting_a_loop_short_is_not_called_all_schedules(run):
     assert (found["coverage"], found["loops_cut"]) == ("bounded", True)
 
 
+@pytest.mark.parametrize(
+    "factory", ["collections.namedtuple", "typing.NamedTuple", "dataclasses.make_dataclass"]
+)
+def test_a_class_that_a_function_makes_is_the_programs_own(run, factory):
+    before = f"import dataclasses, typing\nPair = {factory}('Pair', [])"
+    verdict, found = run(together("Pair()", "Pair()", before=before))
+    assert (verdict, found["uncontrolled"]) == ("holds", [])
+
+
 @pytest.mark.thorough
 def test_the_surplus_idle_token_is_found_from_python_3_12(run):
     source = """
@@ -283,7 +330,9 @@ UNCONTROLLED = {
     "exec()": "exec('pass')",
     "behaves differently": "import string\nstring.__all__.append(1)\n"
     + together("time.sleep(1)", "for _ in string.__all__: time.sleep(1)"),
-    "has not ended": together("global n\nwhile True: n += 1; time.sleep(1)", before="n = 0"),
+    "the last of them by Thread-1 (t0)": together(
+        "global n\nwhile True: n += 1; time.sleep(1)", before="n = 0"
+    ),
 }
 
 
@@ -295,6 +344,15 @@ def test_what_cannot_be_controlled_is_named(run, what):
 @pytest.mark.thorough
 def test_a_call_that_never_returns_is_named(run):
     assert "script.py:3" in run("import logging\nlogging.threading.Event().wait()")[0]
+
+
+def test_the_watchdog_keeps_nothing_of_an_execution_alive():
+    W.actors.append(thread := set())
+    gone, watchdog = weakref.ref(thread), guards._Watchdog()
+    watchdog(0, None)
+    del thread
+    W.clear([], [])
+    assert gone() is None
 
 
 def test_a_time_limit(run):

@@ -8,9 +8,11 @@ import os
 import random
 import sys
 import weakref
+from collections import namedtuple
 from collections.abc import Callable
+from dataclasses import make_dataclass
 from types import BuiltinFunctionType, FunctionType, GeneratorType, MethodType
-from typing import Any
+from typing import Any, NamedTuple
 
 from poolcheck.ir.program import NO_UNCAUGHT
 from poolcheck.live import accesses, guards
@@ -32,7 +34,7 @@ from poolcheck.live.world import Abandoned, Ending, W
 _DIRECT = {
     id(it)
     for it in (super, isinstance, issubclass, type, range, callable, locals, dir, sys._getframe,
-               sys.exc_info, weakref.ref)
+               sys.exc_info, weakref.ref, namedtuple, NamedTuple, make_dataclass)
 }  # fmt: skip
 """They look at no state, or at their caller's frame."""
 _BY_NAME: dict[int, bool] = {id(getattr): False, id(hasattr): False, id(setattr): True}
@@ -45,7 +47,7 @@ def call(callee: Any, number: int = UNSEEN.number) -> Any:
     """Gives what to call. Its arguments are yet to be evaluated."""
     cls = type(callee)
     if cls is MethodType or cls is FunctionType:
-        if callee.__module__ in CONTROLLED:
+        if callee.__module__ in CONTROLLED or id(callee) in _DIRECT:
             return callee
     elif cls is weakref.ref or id(callee) in _DIRECT:
         return callee

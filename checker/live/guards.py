@@ -143,18 +143,12 @@ class _Watchdog:
     """A signal interrupts a blocking call as well as a loop in code that is not controlled."""
 
     def __init__(self) -> None:
-        self._seen: object = None
-        self._since = time.monotonic()
+        # Holding an object of the program would put off its finalizer to a later execution.
+        self._movers, self._count, self._since = W.movers, W.count, time.monotonic()
 
     def __call__(self, number: int, frame: FrameType | None) -> None:
-        progress = W.actors, W.count
-        if (
-            W.over
-            or not isinstance(self._seen, tuple)
-            or self._seen[0] is not W.actors
-            or self._seen[1] != W.count
-        ):
-            self._seen, self._since = progress, time.monotonic()
+        if W.over or self._movers is not W.movers or self._count != W.count:
+            self._movers, self._count, self._since = W.movers, W.count, time.monotonic()
         elif time.monotonic() - self._since > STUCK_SECONDS:
             self._since = time.monotonic()
             refuse(f"a call or loop that blocks or runs for over {STUCK_SECONDS} s", frame)

@@ -6,32 +6,58 @@ a loop is only kept from passing over another thread for long, and the result sa
 """
 
 import sys
+from collections.abc import Hashable
 from types import FrameType
 
 from poolcheck.live.kinds import SCALARS
-from poolcheck.live.scheduler import end, step
+from poolcheck.live.knowledge import CLOCK, KNOWN
+from poolcheck.live.scheduler import end, labels_since, step
+from poolcheck.live.standins.clock import pass_for_long
 from poolcheck.live.world import FINISHED, PRUNED, YIELDS, Abandoned, Actor, Ending, Place, W
 
 POLLS = 4
 """How many rounds of a polling loop may pass over a thread, with every switch tried in them."""
+OPEN_ROUNDS = 12
+"""Up to this round a switch is still tried, as a preemption. Later only in a round that is new."""
 ROUNDS = 200
-"""How many rounds of any loop may."""
+"""How many rounds of any loop may pass over a thread."""
 POLLING = "polls"
 
 
+class _Solo:
+    """The rounds that a loop makes alone. Calling it says whether to try a switch now."""
+
+    def __init__(self, actor: Actor) -> None:
+        self._actor, self._began, self._is_open = actor, W.heads[actor.index], True
+        self._paths: set[tuple[Hashable, ...]] = set()
+
+    def next_round(self, number: int) -> None:
+        path = labels_since(self._actor, self._began)
+        self._is_open = number < OPEN_ROUNDS or path not in self._paths
+        self._began = W.heads[self._actor.index]
+        if self._is_open:
+            self._paths.update(path[start:] for start in range(len(path) + 1))
+
+    def __call__(self) -> bool:
+        assert self._actor.pending
+        path = self._actor.pending[2], *labels_since(self._actor, self._began)
+        return self._is_open or path not in self._paths
+
+
 class Loop:
-    __slots__ = ("_before", "_changes", "_heads", "_locals", "_rounds", "_went_alone")
+    __slots__ = ("_before", "_changes", "_heads", "_locals", "_repeats", "_rounds", "_solo")
 
     def __init__(self) -> None:
-        self._rounds, self._went_alone = 0, False
+        self._rounds, self._repeats = 0, False
+        self._solo: _Solo | None = None
         self._locals: dict[str, object] | None = None
 
     def __enter__(self) -> "Loop":
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if self._went_alone:
-            W.me.alone = False
+        if self._solo:
+            W.me.alone = None
 
     def again(self, frame: FrameType | None = None) -> bool:
         """Called before each round. The frame has its local variables."""
@@ -42,7 +68,7 @@ class Loop:
             effects, balance, yields, head = self._before
             idle = effects == me.effects and balance == me.balance
             if idle and (frame is None or self._same_locals(frame)):
-                self._wait_for_change(me)
+                self._wait_for_change(me, takes_time=yields != me.yields)
             else:
                 self._locals = self._locals if idle else None
                 if self._rounds % POLLS == 0:
@@ -50,6 +76,8 @@ class Loop:
                     self._be_fair(me, stepped, polls=stepped and (idle or yields != me.yields))
         else:
             self._heads = W.heads[:]
+        if self._solo:
+            self._solo.next_round(self._rounds)
         self._rounds += 1
         self._before: tuple[int, int, int, int] = (
             me.effects,
@@ -68,7 +96,14 @@ class Loop:
             and all(_same(value, before[name]) for name, value in self._locals.items())
         )
 
-    def _wait_for_change(self, me: Actor) -> None:
+    def _wait_for_change(self, me: Actor, *, takes_time: bool) -> None:
+        if takes_time and CLOCK in KNOWN.features:
+            # The clock tells such rounds apart. One is tried, and then very many.
+            self._repeats = not self._repeats
+            if self._repeats:
+                return
+            W.polled = True
+            pass_for_long()
         changes = self._changes
         me.yields += 1
         step(Place(), True, POLLING, lambda: _changes() != changes, YIELDS)
@@ -85,14 +120,16 @@ class Loop:
         passed_over = {it: now for it, then, now in pairs if then == now and it.can_move()}
         if passed_over:
             W.polled |= stepped
-            if me.alone and self._went_alone:
+            if me.alone and self._solo:
                 if self._rounds % ROUNDS == 0:
                     end(Ending(PRUNED))
             elif polls:
                 step(Place(), True, POLLING, lambda: True, YIELDS)
-                me.alone = self._went_alone = not _moved(passed_over)
+                me.alone = self._solo = None if _moved(passed_over) else _Solo(me)
             else:
                 step(Place(), True, POLLING, lambda: _moved(passed_over), YIELDS)
+        elif self._solo:
+            me.alone = self._solo = None
         self._heads = W.heads[:]
 
 

@@ -254,7 +254,10 @@ class Recorder:
             last = run[-1].step
             recent = [it for it in run if it.step.thread == last.thread and it.reads]
             recent = [it for it in recent if it.step.line == last.line] or recent[-1:]
-            lead = causal_sentence(run[:-1], stale, {place for it in recent for place in it.reads})
+            decisive: set[object] = {place for it in recent for place in it.reads}
+            for each in stale:  # The failure has a clause of its own.
+                each.later = [it for it in each.later if it is not run[-1]]
+            lead = causal_sentence(run[:-1], [it for it in stale if it.later], decisive)
             did = (
                 "failed an assertion"
                 if ending.kind == ASSERTIONS

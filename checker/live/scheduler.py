@@ -27,7 +27,7 @@ MAX_STEPS = 20_000
 MAX_THREADS = 200
 DIFFERS = "the program behaves differently under one and the same schedule"
 
-IDENTITIES: list[Hashable] = [None]
+IDENTITIES: list[Any] = [None]
 NUMBERS: dict[Hashable, int] = {}
 _NOBODY: frozenset[int] = frozenset()
 _spare: list[greenlet] = []
@@ -93,6 +93,15 @@ def _new_event(identity: Hashable) -> int:
     return len(IDENTITIES) - 1
 
 
+def labels_since(actor: Actor, event: int) -> tuple[Hashable, ...]:
+    """Of the steps that it has taken after this one, latest first."""
+    found, head = [], W.heads[actor.index]
+    while head != event:
+        head, label, *_ = IDENTITIES[head]
+        found.append(label)
+    return tuple(found)
+
+
 def _hold_back(me: Actor, pending: Any) -> None:
     if W.over:
         raise Abandoned
@@ -116,12 +125,17 @@ def _next(me: Actor) -> Actor | None:
             return planned
         W.ending = Ending(UNCONTROLLED, DIFFERS)
     elif count >= MAX_STEPS:
-        W.ending = Ending(UNCONTROLLED, f"an execution has not ended after {MAX_STEPS:,} steps")
+        W.ending = Ending(UNCONTROLLED, _too_long())
     elif chosen := W.choose(me):
         return chosen
     elif W.ending is None:
         W.ending = Ending(FINISHED if W.main_is_done else NO_DEADLOCK)
     return None
+
+
+def _too_long() -> str:
+    busy = ", ".join(W.actors[it].thread._name for it in sorted(set(W.movers[-MAX_THREADS:])))
+    return f"an execution has not ended after {MAX_STEPS:,} steps, the last of them by {busy}"
 
 
 def plan(actor: Actor, event: int) -> Actor:

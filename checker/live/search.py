@@ -135,7 +135,7 @@ class Search:
     def _choose(self, me: Actor) -> Actor | None:
         heads, seen = W.heads, self.seen
         if goes_on(me) or (me.alone and me.can_move()):
-            if self._defers and not me.alone:
+            if self._defers and (not me.alone or me.alone()):
                 self._defer_others(me)
             if (key := (me.index, *heads)) not in seen:
                 seen.add(key)

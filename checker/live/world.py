@@ -67,8 +67,9 @@ class Actor:
         """It runs on to its first step as part of being started."""
         self.held_back = True
         """Its next step is not an ordinary one: it is alone, starting, or over."""
-        self.alone = False
-        """It is given every turn that it can take, to see whether its loop ends by itself."""
+        self.alone: Callable[[], bool] | None = None
+        """It is given every turn that it can take, to see whether its loop ends by itself. This
+        says whether a switch is worth trying all the same."""
         self.effects = self.balance = self.yields = 0
         """How many changes it has made, a sum over the locks that it holds, and its sleeps."""
 

@@ -11,7 +11,9 @@ from poolcheck.live.world import BLOCKS, EXPIRES, YIELDS, Place, W
 
 TIMEOUT_MAX = 9223372036.0
 EPOCH = 1_700_000_000.0
+_START = 1000.0
 _STEADY_READS = 16
+_YEAR = 365 * 86400.0
 
 
 class _IfReady:
@@ -63,7 +65,13 @@ def check_length(seconds: float) -> None:
 def _pass(seconds: float) -> None:
     if CLOCK in KNOWN.features:
         step(W.scratch.setdefault("clock", Place()), True, "time passes")
-    W.scratch["now"] = W.scratch.get("now", 1000.0) + seconds
+    W.scratch["now"] = W.scratch.get("now", _START) + seconds
+
+
+def pass_for_long() -> None:
+    _pass(_YEAR)
+    if W.recorder:
+        W.recorder.did(None, "repeats that round for a year")
 
 
 def sleep(seconds: float, /) -> None:
@@ -99,6 +107,8 @@ def monotonic() -> float:
     _pass(1e-6 * 2.0 ** min(40, max(0, reads - _STEADY_READS)))
     W.me.effects += 1
     now: float = W.scratch["now"]
+    if W.recorder:
+        W.recorder.did(None, f"reads the clock, {now - _START:,.3f} s into the run")
     return now
 
 
