@@ -247,8 +247,9 @@ class Pool(Model, abstract=True):
     def _after_setup(self) -> None:
         """The properties range over `tasks`, and would hold of an empty list in its place."""
         for name, cls in (("tasks", Task), ("clients", Submitter)):
-            own = vars(self).get(name, ())
-            if not (own and type(own) in (tuple, list) and all(isinstance(it, cls) for it in own)):
+            own: Any = vars(self).get(name)
+            fits = type(own) in (tuple, list) and all(isinstance(it, cls) for it in own)
+            if not fits or (self.tasks_each and not own):
                 raise TypeError(
                     f"`{name}` belongs to the scenario: call super().setup(), "
                     "and give a field of your own another name"
