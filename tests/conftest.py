@@ -1,4 +1,5 @@
 import os
+import signal
 import textwrap
 
 import pytest
@@ -21,6 +22,8 @@ settings.load_profile("seeded")
 
 
 def pytest_configure(config):
+    # A background job ignores Ctrl-C, and so would the commands that tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if not hasattr(config, "workerinput"):
         kernel()  # Built once here, rather than by every xdist worker.
 
