@@ -8,9 +8,11 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from statistics import median
 
 SCRIPT = Path(__file__).parent / "scripts" / "submit_and_shutdown.py"
 PLAIN_RUNS = 3000
+ROUNDS = 5
 
 
 def plain_rate() -> float:
@@ -22,16 +24,24 @@ def plain_rate() -> float:
     return PLAIN_RUNS / (time.perf_counter() - began)
 
 
-def main() -> None:
-    peer = plain_rate()
+def controlled() -> tuple[int, float, float]:
+    """The executions, their rate, and the seconds that the whole command takes."""
     began = time.perf_counter()
     command = [sys.executable, "-m", "poolcheck", "run", str(SCRIPT), "--json"]
     result = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-    wall = time.perf_counter() - began
-    rate = result["executions"] / result["seconds"]["search"]
+    executions = result["executions"]
+    return executions, executions / result["seconds"]["search"], time.perf_counter() - began
+
+
+def main() -> None:
+    peers, runs = zip(*((plain_rate(), controlled()) for _ in range(ROUNDS)), strict=True)
+    executions, rates, walls = zip(*runs, strict=True)
+    peer, rate = median(peers), median(rates)
+    print(f"Medians of {ROUNDS} runs each, taken in turn")
     print(f"Real threads, uncontrolled: {peer:,.0f} executions a second")
     print(f"poolcheck run: {rate:,.0f} executions a second, {rate / peer:.2f} times as many")
-    print(f"Two preemptions: {result['executions']:,} executions, {wall:.1f} s for the command")
+    print(f"  from {min(rates):,.0f} to {max(rates):,.0f}")
+    print(f"Two preemptions: {executions[0]:,} executions, {median(walls):.1f} s for the command")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from poolcheck.live.kinds import CONTROLLED, FOREIGN, kind_of
 from poolcheck.live.knowledge import EVERY_NAME, KNOWN, SITES, WATCHED, Site
 from poolcheck.live.scheduler import step
-from poolcheck.live.world import Place, W
+from poolcheck.live.world import Place, W, address
 
 T = TypeVar("T")
 _MISSING = object()
@@ -24,13 +24,13 @@ def access(place: Place, site: Site, writes: bool) -> None:
 
 def note(place: Place, site: Site, writes: bool, moment: int) -> None:
     """Look for a race with the accesses before this one."""
-    behind = W.me.behind
-    if place.written_at & ~behind:
+    unordered = ~W.me.behind
+    if place.written_at & unordered:
         assert place.written_by
         _race(site, place.written_by)
     if writes:
-        if place.read_at & ~behind:
-            _race(site, *(reader for reader, when in place.read_by.items() if when & ~behind))
+        if place.read_at & unordered:
+            _race(site, *_readers(place, unordered))
         place.written_at, place.written_by, place.read_at = moment, site, 0
     elif place.read_at:
         place.read_at |= moment
@@ -41,6 +41,10 @@ def note(place: Place, site: Site, writes: bool, moment: int) -> None:
         note(W.anything, site, False, moment)
 
 
+def _readers(place: Place, moments: int) -> list[Site]:
+    return [reader for reader, when in place.read_by.items() if when & moments]
+
+
 def _race(*sites: Site) -> None:
     for site in sites:
         KNOWN.learn(KNOWN.racy, site.key)
@@ -48,21 +52,20 @@ def _race(*sites: Site) -> None:
 
 def whole(thing: object) -> Place:
     """The place of a container, a cell, or an object whose code is not controlled."""
-    place: Place | None = W.objects.get(~id(thing))
+    place = W.wholes.get(key := address(thing))
     if place is None:
-        place = W.objects[~id(thing)] = Place()
-        place.keeps = thing
+        place = W.wholes[key] = Place(thing)
     return place
 
 
 def attribute(owner: object, name: str) -> Place:
     if name in KNOWN.on_classes:
         owner = KNOWN
-    entry: Any = W.objects.get(id(owner))
+    entry: Any = W.objects.get(key := address(owner))
     if entry is None or entry[0]() is not owner:
         if KNOWN.opened and _title(owner) in KNOWN.opened and hasattr(owner, "__dict__"):
             return whole(vars(owner))
-        entry = W.objects[id(owner)] = watch(owner), dict[str, Place]()
+        entry = W.objects[key] = watch(owner), {}
     place: Place | None = entry[1].get(name)
     if place is None:
         place = entry[1][name] = Place()
@@ -115,17 +118,20 @@ def _may_change(owner: object, name: str) -> bool:
 
 
 def write(owner: T, number: int) -> T:
-    site = SITES[number]
     if isinstance(owner, (type, ModuleType)):
-        keep_for_undoing(owner, site.name)
+        keep_for_undoing(owner, SITES[number].name)
     if W.shared:
-        if site.name not in KNOWN.watched:
-            KNOWN.learn(KNOWN.watched, site.name)
-        access(place := attribute(owner, site.name), site, True)
-        if W.recorder:
-            W.recorder.attribute(place, owner, site, True)
+        _store(owner, SITES[number])
     W.me.effects += 1
     return owner
+
+
+def _store(owner: object, site: Site) -> None:
+    if site.name not in KNOWN.watched:
+        KNOWN.learn(KNOWN.watched, site.name)
+    access(place := attribute(owner, site.name), site, True)
+    if W.recorder:
+        W.recorder.attribute(place, owner, site, True)
 
 
 def initialize(owner: T, number: int) -> T:
@@ -154,9 +160,8 @@ def read_global(number: int) -> None:
 
 def write_global(value: T, number: int) -> T:
     if W.shared:
-        write(W.modules[SITES[number].module], number)
-    else:
-        W.me.effects += 1
+        _store(W.modules[SITES[number].module], SITES[number])
+    W.me.effects += 1
     return value
 
 

@@ -29,16 +29,20 @@ from poolcheck.live.knowledge import COLLECTS, KNOWN, SITES, WATCHED, Site
 from poolcheck.live.reach import reach_of
 from poolcheck.live.scheduler import end
 from poolcheck.live.touches import look, touch, touch_anything
-from poolcheck.live.world import Abandoned, Ending, W
+from poolcheck.live.world import Abandoned, Ending, W, address
 
 _DIRECT = {
-    id(it)
+    address(it)
     for it in (super, isinstance, issubclass, type, range, callable, locals, dir, sys._getframe,
                sys.exc_info, weakref.ref, namedtuple, NamedTuple, make_dataclass)
 }  # fmt: skip
 """They look at no state, or at their caller's frame."""
-_BY_NAME: dict[int, bool] = {id(getattr): False, id(hasattr): False, id(setattr): True}
-_BY_NAME |= {id(it): True for it in (delattr, object.__setattr__, object.__delattr__)}
+_BY_NAME: dict[int, bool] = {
+    address(getattr): False,
+    address(hasattr): False,
+    address(setattr): True,
+}
+_BY_NAME |= {address(it): True for it in (delattr, object.__setattr__, object.__delattr__)}
 _PLAIN_NEW: object = object.__new__
 UNSEEN = KNOWN.site("a call from a stand-in", "")
 
@@ -47,9 +51,9 @@ def call(callee: Any, number: int = UNSEEN.number) -> Any:
     """Gives what to call. Its arguments are yet to be evaluated."""
     cls = type(callee)
     if cls is MethodType or cls is FunctionType:
-        if callee.__module__ in CONTROLLED or id(callee) in _DIRECT:
+        if callee.__module__ in CONTROLLED or address(callee) in _DIRECT:
             return callee
-    elif cls is weakref.ref or id(callee) in _DIRECT:
+    elif cls is weakref.ref or address(callee) in _DIRECT:
         return callee
     elif isinstance(callee, type):
         if callee.__module__ in CONTROLLED and kind_of(callee) == PLAIN:
@@ -60,7 +64,7 @@ def call(callee: Any, number: int = UNSEEN.number) -> Any:
         return callee
     if W.over:
         raise Abandoned
-    return _SPECIAL.get(id(callee), _foreign)(callee, SITES[number])
+    return _SPECIAL.get(address(callee), _foreign)(callee, SITES[number])
 
 
 def _foreign(callee: Any, site: Site) -> Any:
@@ -78,6 +82,8 @@ def _invoke(callee: Any, site: Site, /, *arguments: Any, **keywords: Any) -> Any
         if type(callee.__self__) in EXACT and callee.__name__ in ("append", "add"):
             touch(site, (callee.__self__,))
             return callee(*arguments)
+    elif type(callee) is type and callee in EXACT and not (arguments or keywords):
+        return callee()
     given = [*arguments, *keywords.values()] if keywords else arguments
     if (reach := reach_of(callee, site, given)) is None:
         act = functools.partial(touch_anything, site, given)
@@ -104,7 +110,7 @@ def _invoke(callee: Any, site: Site, /, *arguments: Any, **keywords: Any) -> Any
 
 def _resume(generator: object, act: Callable[[], None]) -> None:
     """Another thread can get in while a generator runs, even if it touches nothing shared."""
-    if W.scratch.get(key := ("runs", id(generator))):
+    if W.scratch.get(key := ("runs", address(generator))):
         raise ValueError("generator already executing")
     W.scratch[key] = True
     act()
@@ -117,7 +123,7 @@ def _by_name(callee: Any, site: Site) -> Any:
             named = KNOWN.site(f"{site.key} {name}", site.module, name).number
             if name == "__dict__":
                 accesses.opened(owner)
-            elif _BY_NAME[id(callee)]:
+            elif _BY_NAME[address(callee)]:
                 accesses.write(owner, named)
             elif WATCHED[named]:
                 accesses.read(owner, named)
@@ -174,11 +180,11 @@ def _seeds(callee: Any, site: Site) -> Any:
 
 _SPECIAL: dict[int, Callable[[Any, Site], Any]] = {
     **dict.fromkeys(_BY_NAME, _by_name),
-    **dict.fromkeys((id(vars), id(globals)), _namespace),
-    **dict.fromkeys((id(builtins.eval), id(builtins.exec)), _runs_text),
-    id(os.register_at_fork): lambda callee, site: lambda **handlers: None,  # It never forks.
-    id(os._exit): lambda callee, site: _exit_at_once,
-    id(gc.collect): _collects,
-    id(importlib.import_module): _imports,
-    id(random.seed): _seeds,
+    **dict.fromkeys((address(vars), address(globals)), _namespace),
+    **dict.fromkeys((address(builtins.eval), address(builtins.exec)), _runs_text),
+    address(os.register_at_fork): lambda callee, site: lambda **handlers: None,  # It never forks.
+    address(os._exit): lambda callee, site: _exit_at_once,
+    address(gc.collect): _collects,
+    address(importlib.import_module): _imports,
+    address(random.seed): _seeds,
 }

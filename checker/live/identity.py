@@ -3,16 +3,16 @@
 from typing import Any, TypeVar
 
 from poolcheck.live.accesses import watch
-from poolcheck.live.world import W
+from poolcheck.live.world import W, address
 
 T = TypeVar("T")
 
 
 def serial(thing: object, /) -> int:
-    known = W.scratch.get(id(thing))
+    known = W.scratch.get(address(thing))
     if known is None or known[0]() is not thing:
         count = W.scratch["serials"] = W.scratch.get("serials", 0) + 1
-        known = W.scratch[id(thing)] = watch(thing), count
+        known = W.scratch[address(thing)] = watch(thing), count
     number: int = known[1]
     return number
 

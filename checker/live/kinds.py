@@ -12,7 +12,7 @@ import weakref
 from collections.abc import Iterator
 from typing import Any
 
-from poolcheck.live.world import W
+from poolcheck.live.world import W, address
 
 PLAIN, TUPLE, CONTAINER, FOREIGN, UNKNOWN = range(5)
 """Nothing can; what it holds can; it is a built-in container; its code is not controlled, but
@@ -82,12 +82,12 @@ def is_stateless(module: str) -> bool:
 
 def sources_of(thing: object) -> tuple[Any, ...]:
     """The containers that an iterator or a view looks at."""
-    found: tuple[Any, ...] = W.scratch.get(("sources", id(thing)), (None,))
+    found: tuple[Any, ...] = W.scratch.get(("sources", address(thing)), (None,))
     return found[1:]
 
 
 def note_sources(thing: object, sources: list[Any]) -> None:
-    W.scratch["sources", id(thing)] = thing, *sources
+    W.scratch["sources", address(thing)] = thing, *sources
 
 
 def inner(thing: Any) -> Iterator[Any]:

@@ -59,15 +59,15 @@ class Loop:
         if self._solo:
             W.me.alone = None
 
-    def again(self, frame: FrameType | None = None) -> bool:
-        """Called before each round. The frame has its local variables."""
+    def again(self, assigns: bool = False) -> bool:
+        """Called before each round, through the hook `again` if the loop assigns to locals."""
         if W.over:
             raise Abandoned
         me = W.me
         if self._rounds:
             effects, balance, yields, head = self._before
             idle = effects == me.effects and balance == me.balance
-            if idle and (frame is None or self._same_locals(frame)):
+            if idle and (not assigns or self._same_locals(sys._getframe(2))):
                 self._wait_for_change(me, takes_time=yields != me.yields)
             else:
                 self._locals = self._locals if idle else None
@@ -151,7 +151,7 @@ class WhileLoop(Loop):
 def again(assigns: bool) -> bool:
     """`assigns` is whether the innermost loop assigns to local variables."""
     loop: Loop = W.me.loops[-1]
-    return loop.again(sys._getframe(1) if assigns else None)
+    return loop.again(assigns)
 
 
 def _moved(threads: dict[Actor, int]) -> bool:

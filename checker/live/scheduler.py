@@ -15,6 +15,7 @@ from poolcheck.live.world import (
     BLOCKS,
     EXPIRES,
     FINISHED,
+    NOBODY,
     UNCONTROLLED,
     Abandoned,
     Actor,
@@ -29,7 +30,6 @@ DIFFERS = "the program behaves differently under one and the same schedule"
 
 IDENTITIES: list[Any] = [None]
 NUMBERS: dict[Hashable, int] = {}
-_NOBODY: frozenset[int] = frozenset()
 _spare: list[greenlet] = []
 
 
@@ -58,7 +58,7 @@ def step(
         W.epoch = event
     elif writes:
         identity = heads[index], label, W.epoch, place.wrote, place.readers
-        place.wrote, place.readers = event, _NOBODY
+        place.wrote, place.readers = event, NOBODY
         place.behind_reads = place.behind_writes = behind = behind | place.behind_writes
     else:
         identity = heads[index], label, W.epoch, place.wrote

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from types import SimpleNamespace
 from typing import Any, TypeAlias
+from weakref import WeakKeyDictionary
 
 from poolcheck.live.accesses import access, attribute, note, whole
 from poolcheck.live.kinds import (
@@ -20,10 +21,13 @@ from poolcheck.live.kinds import (
 )
 from poolcheck.live.knowledge import ANYTHING, KNOWN, Site
 from poolcheck.live.scheduler import step
-from poolcheck.live.world import Place, W
+from poolcheck.live.world import Place, W, address
 
 Touch: TypeAlias = tuple[Place, bool, object]
 """A place, whether it is written, and its object unless it is an attribute."""
+
+_SIMPLE = EXACT | {WeakKeyDictionary}
+"""Changing one of these looks at nothing else."""
 
 
 class Depth(IntEnum):
@@ -40,7 +44,7 @@ def touch(
     site: Site, written: Sequence[Any], read: Sequence[Any] = (), depth: Depth = Depth.SURFACE
 ) -> None:
     """One step that changes some objects and looks at others."""
-    if not read and len(written) == 1 and type(written[0]) in EXACT and not W.recorder:
+    if not read and len(written) == 1 and type(written[0]) in _SIMPLE and not W.recorder:
         if W.shared:
             access(whole(written[0]), site, True)
     elif W.shared and (found := _touches(written, read, depth)):
@@ -89,12 +93,12 @@ def look(site: Site, container: object) -> None:
 
 def _touches(written: Sequence[Any], read: Sequence[Any], depth: Depth) -> list[Touch]:
     found: list[Touch] = [(whole(thing), True, thing) for thing in written]
-    changed = set(map(id, written))
+    changed = set(map(address, written))
     for thing in _within([*read, *(it for each in written for it in sources_of(each))], depth):
         if kind_of(type(thing)) < CONTAINER:
             fields = fields_of(thing) if depth and _opens(thing, depth) else ()
             found += [(attribute(thing, it), False, None) for it in fields if it in KNOWN.watched]
-        elif id(thing) not in changed:
+        elif address(thing) not in changed:
             found.append((whole(thing), False, thing))
     return found
 
@@ -102,8 +106,8 @@ def _touches(written: Sequence[Any], read: Sequence[Any], depth: Depth) -> list[
 def _within(things: Sequence[Any], depth: Depth) -> Iterator[Any]:
     pending, seen = list(things), set()
     for thing in pending:
-        if type(thing) not in SCALARS and id(thing) not in seen:
-            seen.add(id(thing))
+        if type(thing) not in SCALARS and address(thing) not in seen:
+            seen.add(address(thing))
             yield thing
             kind = kind_of(type(thing))
             if kind == FOREIGN:

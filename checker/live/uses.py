@@ -59,7 +59,9 @@ class _Entered:
 
 def consumed(value: T, number: int) -> T:
     """It is about to be unpacked, formatted or matched."""
-    if type(value) not in SCALARS:
+    if type(value) in EXACT and SITES[number].verb not in _DEPTHS:
+        look(SITES[number], value)
+    elif type(value) not in SCALARS and not _is_flat(value):
         kind, site = kind_of(type(value)), SITES[number]
         if kind >= FOREIGN:
             touch(site, (value,))
@@ -68,12 +70,16 @@ def consumed(value: T, number: int) -> T:
     return value
 
 
+def _is_flat(value: Any) -> bool:
+    return type(value) is tuple and SCALARS.issuperset(map(type, value))
+
+
 _DEPTHS = {"shows": Depth.VALUE, "matches": Depth.FIELDS}
 
 
 def operate(name: str, left: Any, right: Any, number: int) -> Any:
     if type(left) in SCALARS:
-        if type(right) in SCALARS or name in ("eq", "ne"):
+        if type(right) in SCALARS or name in ("eq", "ne") or _is_flat(right):
             return OPERATORS[name](left, right)
     elif name in _IN_PLACE and kind_of(type(left)) >= CONTAINER:
         touch(SITES[number], (left,), (right,))

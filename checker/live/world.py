@@ -16,6 +16,11 @@ if TYPE_CHECKING:
 BLOCKS, EXPIRES, YIELDS = range(3)
 """What a step does while it is not ready. Leaving a thread that yields is no preemption."""
 
+NOBODY: frozenset[int] = frozenset()
+
+address: Callable[[object], int] = object.__hash__
+"""In place of `id`, which is audited, and so would call the hook in `guards` every time."""
+
 
 class Abandoned(BaseException):
     """Unwinds the threads of an execution that is over."""
@@ -27,19 +32,22 @@ class Place:
     Sets of moments are masks, with a bit for each stretch of a thread between two of its steps.
     """
 
-    # For telling executions apart: the last step that wrote it, and those that read it since.
-    wrote = 0
-    readers: frozenset[int] = frozenset()
-    # The moments that come before whoever reads it next, and also before whoever writes it.
-    behind_reads = 0
-    behind_writes = 0
-    # For finding races.
-    written_at = 0
-    written_by: Site | None = None
-    read_at = 0
-    read_by: dict[Site, int]
-    keeps: object = None
-    """Its object, whose address must not be used again."""
+    __slots__ = (
+        "behind_reads", "behind_writes", "keeps", "read_at", "read_by", "readers", "written_at",
+        "written_by", "wrote",
+    )  # fmt: skip
+
+    def __init__(self, keeps: object = None) -> None:
+        self.keeps = keeps
+        """Its object, whose address must not be used again."""
+        # For telling executions apart: the last step that wrote it, and those that read it since.
+        self.wrote, self.readers = 0, NOBODY
+        # The moments that come before whoever reads it next, and also before whoever writes it.
+        self.behind_reads = self.behind_writes = 0
+        # For finding races.
+        self.written_at = self.read_at = 0
+        self.written_by: Site | None = None
+        self.read_by: dict[Site, int]
 
 
 Pending: TypeAlias = tuple[Place | None, bool, Hashable, Callable[[], object] | None, int]
@@ -117,6 +125,7 @@ class World:
         "shared",
         "uncontrolled",
         "undo",
+        "wholes",
     )  # fmt: skip
 
     def __init__(self) -> None:
@@ -146,6 +155,8 @@ class World:
         self.anything = Place() if ANYTHING in KNOWN.features else None
         """Written by code that may touch anything, and read by every other access."""
         self.objects: dict[int, Any] = {}
+        """By address, each object with the places of its attributes."""
+        self.wholes: dict[int, Place] = {}
         self.modules: dict[str, ModuleType] = {}
         self.scratch: dict[Any, Any] = {}
         """For whatever else lasts one execution."""

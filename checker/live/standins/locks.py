@@ -10,7 +10,7 @@ from poolcheck.live.identity import serial
 from poolcheck.live.scheduler import step
 from poolcheck.live.standins.clock import check_length, wait
 from poolcheck.live.uses import tested
-from poolcheck.live.world import Actor, Place, W
+from poolcheck.live.world import Actor, Place, W, address
 
 
 class Primitive:
@@ -42,15 +42,13 @@ def _patience(blocking: bool, timeout: float) -> float | None:
 
 
 class _Mutex(Primitive):
-    _owner: Actor | None = None
-    _count = 0
-    _polled = False
-    """Someone has asked about it or been refused it, so taking or releasing it is a change."""
-    _tried_by: Actor | None = None
-    """It may go on trying until it is refused, so another's taking it is a change."""
-
     def __init__(self) -> None:
-        self._place = Place()
+        self._place, self._count = Place(), 0
+        self._owner: Actor | None = None
+        self._polled = False
+        """Someone has asked about it or been refused it, so taking or releasing it is a change."""
+        self._tried_by: Actor | None = None
+        """It may go on trying until it is refused, so another's taking it is a change."""
 
     def _is_free(self) -> bool:
         return self._owner is None
@@ -74,7 +72,7 @@ class _Mutex(Primitive):
     def _take(self, count: int) -> None:
         me = self._owner = W.me
         self._count = count
-        me.balance += id(self)
+        me.balance += address(self)
         if self._polled or (self._tried_by and self._tried_by is not me):
             me.effects += 1
             self._tried_by = None
@@ -83,7 +81,7 @@ class _Mutex(Primitive):
 
     def _give_up(self, text: str = "unlocks {}") -> None:
         me = W.me
-        me.balance -= id(self)
+        me.balance -= address(self)
         me.effects += self._polled
         owner, self._owner, self._count, self._polled = self._owner, None, 0, False
         if W.recorder:
