@@ -18,7 +18,7 @@ from poolcheck.live.kinds import CONTAINER, kind_of
 from poolcheck.live.knowledge import Site
 from poolcheck.live.loops import POLLING, locals_of
 from poolcheck.live.naming import UNSET, Naming
-from poolcheck.live.standins.threads import local
+from poolcheck.live.standins.thread_local import local
 from poolcheck.live.world import Actor, Ending, Place, W
 from poolcheck.trace.causes import Effects, causal_sentence, stale_reads
 from poolcheck.trace.record import Trace, TraceStep

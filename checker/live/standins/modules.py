@@ -9,7 +9,7 @@ from typing import Any
 
 from poolcheck.live.guards import refuse
 from poolcheck.live.kinds import CONTROLLED, remember
-from poolcheck.live.standins import clock, locks, queues, signals, threads
+from poolcheck.live.standins import clock, locks, queues, signals, thread_local, threads
 
 
 def _module(name: str, members: dict[str, Any], real: ModuleType | None = None) -> ModuleType:
@@ -31,7 +31,7 @@ def _from(home: object, names: str) -> dict[str, Any]:
     return {name: getattr(home, name) for name in names.split() if hasattr(home, name)}
 
 
-CONTROLLED.update(each.__name__ for each in (clock, locks, queues, signals, threads))
+CONTROLLED.update(each.__name__ for each in (clock, locks, queues, signals, thread_local, threads))
 
 _CLOCKS = {
     f"{name}{unit}": getattr(clock, f"monotonic{unit}")
@@ -43,8 +43,9 @@ _THREADING = {
     **_from(threading, "ExceptHookArgs excepthook __excepthook__"),
     **_from(locks, "Lock RLock Condition"),
     **_from(signals, "Semaphore BoundedSemaphore Event Barrier"),
-    **_from(threads, "Thread Timer local current_thread main_thread get_ident active_count"),
+    **_from(threads, "Thread Timer current_thread main_thread get_ident active_count"),
     **_from(threads, "currentThread activeCount stack_size"),
+    "local": thread_local.local,
     "enumerate": threads.live_threads,
     "get_native_id": threads.get_ident,
     "_register_atexit": partial(threads.register, "before joining"),
