@@ -228,6 +228,26 @@ VERDICTS = {
         ),
         "assertions",
     ),
+    "a count of tries that is judged afterwards": (
+        together("n = 0\nwhile not go: n += 1; time.sleep(1)\nassert n < 150", RAISE_FLAG, before=FLAG),
+        "assertions",
+    ),
+    "a poller that holds its lock after being idle": (
+        together(
+            "while not go:\n    with a: pass\n    time.sleep(1)",
+            f"time.sleep(1)  # poolcheck: until idle\nassert not a.locked()\n{RAISE_FLAG}",
+            before=f"{FLAG}\n{TWO_LOCKS}",
+        ),
+        "assertions",
+    ),
+    "waiting until idle in vain": (
+        together(
+            "while not go: time.sleep(1)  # poolcheck: until idle",
+            "while not go: time.sleep(1)",
+            before=FLAG,
+        ),
+        "no-deadlock",
+    ),
     "polling in vain": (together("while not go: time.sleep(1)", before=FLAG), "no-deadlock"),
     "a deadline": ("end = time.monotonic() + 60\nwhile time.monotonic() < end: pass", "holds"),
     "time passes": (
@@ -328,7 +348,7 @@ UNCONTROLLED = {
     "exec()": "exec('pass')",
     "behaves differently": "import string\nstring.__all__.append(1)\n"
     + together("time.sleep(1)", "for _ in string.__all__: time.sleep(1)"),
-    "the last of them by Thread-1 (t0)": together(
+    "MainThread waits, Thread-1 (t0) keeps going": together(
         "global n\nwhile True: n += 1; time.sleep(1)", before="n = 0"
     ),
 }

@@ -13,7 +13,7 @@ from poolcheck.live.kinds import SCALARS
 from poolcheck.live.knowledge import CLOCK, KNOWN
 from poolcheck.live.scheduler import end, labels_since, step
 from poolcheck.live.standins.clock import pass_for_long
-from poolcheck.live.world import FINISHED, PRUNED, YIELDS, Abandoned, Actor, Ending, Place, W
+from poolcheck.live.world import FINISHED, YIELDS, Abandoned, Actor, Ending, Place, W
 
 POLLS = 4
 """How many rounds of a polling loop may pass over a thread, with every switch tried in them."""
@@ -85,7 +85,7 @@ class Loop:
             me.yields,
             W.heads[me.index],
         )
-        self._changes = _changes()
+        self._changes = _changes(me)
         return True
 
     def _same_locals(self, frame: FrameType) -> bool:
@@ -106,7 +106,7 @@ class Loop:
             pass_for_long()
         changes = self._changes
         me.yields += 1
-        step(Place(), True, POLLING, lambda: _changes() != changes, YIELDS)
+        step(Place(), True, POLLING, lambda: _changes(me) != changes, YIELDS)
 
     def _be_fair(self, me: Actor, stepped: bool, *, polls: bool) -> None:
         if not (polls or self._rounds % ROUNDS == 0):
@@ -122,7 +122,8 @@ class Loop:
             W.polled |= stepped
             if me.alone and self._solo:
                 if self._rounds % ROUNDS == 0:
-                    end(Ending(PRUNED))
+                    me.alone, self._solo, W.coasts = None, None, True
+                    step(Place(), True, POLLING, lambda: _moved(passed_over), YIELDS)
             elif polls:
                 step(Place(), True, POLLING, lambda: True, YIELDS)
                 me.alone = self._solo = None if _moved(passed_over) else _Solo(me)
@@ -163,10 +164,11 @@ def _waits_its_turn(actor: Actor) -> bool:
     return actor.pending is not None and actor.pending[2] != POLLING and actor.can_move()
 
 
-def _changes() -> int:
-    total = 0
+def _changes(me: Actor) -> int:
+    """After another has found it idle, a loop goes round again, to be met in mid-round."""
+    total = -me.idles
     for actor in W.actors:
-        total += actor.effects
+        total += actor.effects + actor.idles
     return total
 
 

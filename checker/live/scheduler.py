@@ -134,8 +134,13 @@ def _next(me: Actor) -> Actor | None:
 
 
 def _too_long() -> str:
-    busy = ", ".join(W.actors[it].thread._name for it in sorted(set(W.movers[-MAX_THREADS:])))
-    return f"an execution has not ended after {MAX_STEPS:,} steps, the last of them by {busy}"
+    lately = set(W.movers[-MAX_THREADS:])
+    doings = ", ".join(
+        f"{it.thread._name} {'keeps going' if it.index in lately else 'waits'}"
+        for it in W.actors
+        if it.fiber is not None
+    )
+    return f"an execution has not ended after {MAX_STEPS:,} steps ({doings})"
 
 
 def plan(actor: Actor, event: int) -> Actor:

@@ -52,6 +52,12 @@ def _expires(actor: Actor) -> bool:
     return otherwise != BLOCKS and not (ready and ready())
 
 
+def _in_turn(me: Actor) -> Actor | None:
+    ring = W.actors[me.index + 1 :] + W.actors[: me.index + 1]
+    chosen = me if goes_on(me) else next(filter(Actor.can_move, ring), None)
+    return chosen and plan(chosen, next_event(chosen))
+
+
 class Search:
     def __init__(self, run: Run, bound: int, pause: Callable[[], None]) -> None:
         self._run, self._bound, self._pause = run, bound, pause
@@ -133,6 +139,8 @@ class Search:
         return Stop(ending, W.movers)
 
     def _choose(self, me: Actor) -> Actor | None:
+        if W.coasts:
+            return _in_turn(me)
         heads, seen = W.heads, self.seen
         if goes_on(me) or (me.alone and me.can_move()):
             if self._defers and (not me.alone or me.alone()):

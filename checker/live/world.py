@@ -58,7 +58,7 @@ class Actor:
     """A thread."""
 
     __slots__ = (
-        "alone", "balance", "behind", "effects", "fiber", "held_back", "index", "loops", "makes",
+        "alone", "balance", "behind", "effects", "fiber", "held_back", "idles", "index", "loops", "makes",
         "moment",
         "pending", "starter", "thread", "yields",
     )  # fmt: skip
@@ -80,6 +80,8 @@ class Actor:
         says whether a switch is worth trying all the same."""
         self.effects = self.balance = self.yields = 0
         """How many changes it has made, a sum over the locks that it holds, and its sleeps."""
+        self.idles = 0
+        """How often it has waited for the others to be idle."""
 
     def can_move(self) -> bool:
         if self.pending is None:
@@ -104,6 +106,7 @@ class World:
         "actors",
         "anything",
         "choose",
+        "coasts",
         "count",
         "doubts",
         "ending",
@@ -151,6 +154,8 @@ class World:
         """Each thread's latest step. Together they say what state the program is in."""
         self.epoch, self.moment = 0, 1
         self.shared = self.main_is_done = False
+        self.coasts = False
+        """The rest of this execution is one fair schedule, with no others tried."""
         self.ending: Ending | None = None
         self.anything = Place() if ANYTHING in KNOWN.features else None
         """Written by code that may touch anything, and read by every other access."""

@@ -95,6 +95,7 @@ def until_idle() -> None:
         return not any(how != YIELDS and (ready is None or ready()) for *_, ready, how in waits)
 
     step(None, True, "until idle", idle, YIELDS)
+    me.idles += 1
     if W.recorder:
         W.recorder.did(None, "finds every other thread idle")
 
