@@ -229,7 +229,9 @@ VERDICTS = {
         "assertions",
     ),
     "a count of tries that is judged afterwards": (
-        together("n = 0\nwhile not go: n += 1; time.sleep(1)\nassert n < 150", RAISE_FLAG, before=FLAG),
+        together(
+            "n = 0\nwhile not go: n += 1; time.sleep(1)\nassert n < 150", RAISE_FLAG, before=FLAG
+        ),
         "assertions",
     ),
     "a poller that holds its lock after being idle": (
@@ -247,6 +249,18 @@ VERDICTS = {
             before=FLAG,
         ),
         "no-deadlock",
+    ),
+    "two pollers, of which one counts": (
+        together(
+            "while not done.wait(1): pass\nack.set()",
+            "done.set()\nn = 0\nwhile not ack.wait(1): n += 1",
+            before=f"{FLAG}\nack = threading.Event()",
+        ),
+        "holds",
+    ),
+    "two busy loops": (
+        together(*["n = 0\nwhile not go: n += 1"] * 2, RAISE_FLAG, before=FLAG),
+        "holds",
     ),
     "polling in vain": (together("while not go: time.sleep(1)", before=FLAG), "no-deadlock"),
     "a deadline": ("end = time.monotonic() + 60\nwhile time.monotonic() < end: pass", "holds"),

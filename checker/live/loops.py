@@ -156,12 +156,8 @@ def again(assigns: bool) -> bool:
 
 
 def _moved(threads: dict[Actor, int]) -> bool:
-    return all(W.heads[it.index] != head or not _waits_its_turn(it) for it, head in threads.items())
-
-
-def _waits_its_turn(actor: Actor) -> bool:
-    """One that is polling may be waiting for the asker in its turn."""
-    return actor.pending is not None and actor.pending[2] != POLLING and actor.can_move()
+    """Two never wait for each other: the later has moved since the earlier began to."""
+    return all(W.heads[it.index] != head or not it.can_move() for it, head in threads.items())
 
 
 def _changes(me: Actor) -> int:
