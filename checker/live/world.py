@@ -58,9 +58,8 @@ class Actor:
     """A thread."""
 
     __slots__ = (
-        "alone", "balance", "behind", "effects", "fiber", "held_back", "idles", "index", "loops", "makes",
-        "moment",
-        "pending", "starter", "thread", "yields",
+        "alone", "balance", "behind", "effects", "fiber", "held_back", "idles", "index", "loops",
+        "makes", "moment", "pending", "starter", "thread", "yields",
     )  # fmt: skip
 
     def __init__(self, index: int, thread: Any, moment: int, behind: int) -> None:
