@@ -319,8 +319,9 @@ def test_verdicts(run, case):
     assert run(source)[0] == expected
 
 
-def test_cutting_a_loop_short_is_not_called_all_schedules(run):
-    _, found = run(VERDICTS["counting polls"][0], "--preemptions", 50)
+@pytest.mark.parametrize("case", ["counting polls", "polling beside a clock"])
+def test_cutting_a_loop_short_is_not_called_all_schedules(run, case):
+    _, found = run(VERDICTS[case][0], "--preemptions", 50)
     assert (found["coverage"], found["loops_cut"]) == ("bounded", True)
 
 
@@ -331,6 +332,12 @@ def test_a_class_that_a_function_makes_is_the_programs_own(run, factory):
     before = f"import dataclasses, typing\nPair = {factory}('Pair', [])"
     verdict, found = run(together("Pair()", "Pair()", before=before))
     assert (verdict, found["uncontrolled"]) == ("holds", [])
+
+
+def test_a_function_that_makes_a_class_reads_its_arguments(run):
+    makes = "assert collections.namedtuple('P', names)._fields != ('a',)"
+    source = together("names.append('a')\nnames.append('b')", makes, before="names = []")
+    assert run(source)[0] == "assertions"
 
 
 @pytest.mark.thorough
@@ -362,7 +369,7 @@ UNCONTROLLED = {
     "exec()": "exec('pass')",
     "behaves differently": "import string\nstring.__all__.append(1)\n"
     + together("time.sleep(1)", "for _ in string.__all__: time.sleep(1)"),
-    "MainThread waits, Thread-1 (t0) keeps going": together(
+    "has not ended after 20,000 steps (MainThread waits, Thread-1 (t0) keeps going)": together(
         "global n\nwhile True: n += 1; time.sleep(1)", before="n = 0"
     ),
 }

@@ -34,7 +34,7 @@ from poolcheck.live.world import Abandoned, Ending, W, address
 _DIRECT = {
     address(it)
     for it in (super, isinstance, issubclass, type, range, callable, locals, dir, sys._getframe,
-               sys.exc_info, weakref.ref, namedtuple, NamedTuple, make_dataclass)
+               sys.exc_info, weakref.ref)
 }  # fmt: skip
 """They look at no state, or at their caller's frame."""
 _BY_NAME: dict[int, bool] = {
@@ -51,7 +51,7 @@ def call(callee: Any, number: int = UNSEEN.number) -> Any:
     """Gives what to call. Its arguments are yet to be evaluated."""
     cls = type(callee)
     if cls is MethodType or cls is FunctionType:
-        if callee.__module__ in CONTROLLED or address(callee) in _DIRECT:
+        if callee.__module__ in CONTROLLED:
             return callee
     elif cls is weakref.ref or address(callee) in _DIRECT:
         return callee
@@ -170,6 +170,18 @@ def _imports(callee: Any, site: Site) -> Any:
     return import_module
 
 
+def _makes_class(callee: Any, site: Site) -> Any:
+    """These file the class under their caller's module, which would be this one."""
+
+    def make(*arguments: Any, **keywords: Any) -> Any:
+        made = _invoke(callee, site, *arguments, **keywords)
+        if made.__module__ == __name__:
+            made.__module__ = site.module
+        return made
+
+    return make
+
+
 def _seeds(callee: Any, site: Site) -> Any:
     def seed(value: Any = None, **rest: Any) -> None:
         W.scratch["seeded"] = value is not None
@@ -182,6 +194,7 @@ _SPECIAL: dict[int, Callable[[Any, Site], Any]] = {
     **dict.fromkeys(_BY_NAME, _by_name),
     **dict.fromkeys((address(vars), address(globals)), _namespace),
     **dict.fromkeys((address(builtins.eval), address(builtins.exec)), _runs_text),
+    **dict.fromkeys(map(address, (namedtuple, NamedTuple, make_dataclass)), _makes_class),
     address(os.register_at_fork): lambda callee, site: lambda **handlers: None,  # It never forks.
     address(os._exit): lambda callee, site: _exit_at_once,
     address(gc.collect): _collects,

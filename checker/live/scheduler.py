@@ -26,6 +26,7 @@ from poolcheck.live.world import (
 
 MAX_STEPS = 20_000
 MAX_THREADS = 200
+_RECENT_STEPS = 200
 DIFFERS = "the program behaves differently under one and the same schedule"
 
 IDENTITIES: list[Any] = [None]
@@ -134,7 +135,7 @@ def _next(me: Actor) -> Actor | None:
 
 
 def _too_long() -> str:
-    lately = set(W.movers[-MAX_THREADS:])
+    lately = set(W.movers[-_RECENT_STEPS:])
     doings = ", ".join(
         f"{it.thread._name} {'keeps going' if it.index in lately else 'waits'}"
         for it in W.actors
