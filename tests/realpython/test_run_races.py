@@ -260,6 +260,23 @@ IMPLICIT_READS = {
         "c.prec = 1\nc.prec = 9",
         "assert c.plus(11) == 11",
     ),
+    **{
+        f"{rounds} under a shared context": (
+            "import decimal\nc, d = decimal.Context(9), decimal.Decimal(11)",
+            "c.prec = 1\nc.prec = 9",
+            f"assert (decimal.setcontext(c) or {rounds}) == 11",
+        )
+        for rounds in ("d * 1", "+d", "d.normalize()", "sum([d])")
+    },
+    **{
+        f"a closure's variable in {way}": (
+            f"def make():\n    n = 0\n    def blink():\n        nonlocal n\n        n = 1\n        n = 0\n"
+            f"    return blink, lambda: {way} or 0 and n\nblink, get = make()",
+            "blink()",
+            "assert not get()",
+        )
+        for way in ("locals()['n']", "vars()['n']", "eval('n')")
+    },
 }
 
 

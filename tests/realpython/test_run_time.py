@@ -55,6 +55,21 @@ VERDICTS = {
         together("t = time.time()\nassert not 0.3 < time.time() - t < 0.8"),
         "assertions",
     ),
+    **{
+        f"a pause between two deadlines: {window}": (
+            together(
+                f"t = {clock}()\nage = {clock}() - t\nassert not ({window})",
+                before="from datetime import datetime, timedelta as T",
+            ),
+            "assertions",
+        )
+        for clock, window in [
+            ("time.time", "0.61 < age < 0.62"),
+            ("time.monotonic", "age < 0.06 and age > 0.05"),
+            ("time.time_ns", "age > 7 * 10**8 and age < 8 * 10**8"),
+            ("datetime.now", "T(seconds=0.5) < age < T(seconds=0.6)"),
+        ]
+    },
     "two pauses": (
         together("a, b, c = (time.time() for _ in 'abc')\nassert min(b - a, c - b) < 0.4"),
         "assertions",

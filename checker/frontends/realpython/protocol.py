@@ -48,16 +48,9 @@ NO_MISSED_WAKE_UP = "no-missed-wake-up"
 DIFFERS = "the program behaves differently under one and the same schedule"
 
 
-PAUSES = (0.0, 1.0, 0.45, 0.33, 0.15)
-"""By the way of a reading of the clock: the part of the stall for which the thread is held up."""
+_PARTS_OF_THE_STALL = (0.45, 0.33, 0.15)
+FIXED_PAUSES = 2 + len(_PARTS_OF_THE_STALL)
 _A_YEAR = 365 * 24 * 3600.0
-
-
-def pause_of(way: int, stall: float) -> float:
-    """A whole stall is just out of reach. With no limit on it, the parts are those of a second."""
-    if way == 1:
-        return min(stall, _A_YEAR) - 20 * SLACK
-    return PAUSES[way] * (stall if stall < _A_YEAR else 1.0)
 
 
 class Kind:
@@ -142,7 +135,7 @@ class Outcome(NamedTuple):
 class Knowledge:
     """What has been found out about the program, which decides where its threads can switch."""
 
-    SETS = ("watched", "on_classes", "racy", "observed", "mortal", "late", "features")
+    SETS = ("watched", "on_classes", "racy", "observed", "mortal", "late", "features", "pauses")
 
     def __init__(self, saved: dict[str, Any] | None = None) -> None:
         saved = saved or {}
@@ -160,6 +153,17 @@ class Knowledge:
         self.late: set[str] = set(saved.get("late", ()))
         """The modules that are imported while threads exist."""
         self.features: set[str] = set(saved.get("features", ()))
+        self.pauses: set[str] = set(saved.get("pauses", ()))
+        """Each is the label of a reading of the clock, and a further pause to try before it."""
+
+    def pauses_before(self, reading: Label, stall: float) -> list[float]:
+        """By the way in which the clock is read: for how many seconds the thread is held up.
+
+        A whole stall is just out of reach. With no limit on it, the parts are those of a second.
+        """
+        parts = (part * (stall if stall < _A_YEAR else 1.0) for part in _PARTS_OF_THE_STALL)
+        found = (float(it.split()[1]) for it in self.pauses if it.startswith(f"{reading} "))
+        return [0.0, min(stall, _A_YEAR) - 20 * SLACK, *parts, *sorted(found)]
 
     def saved(self) -> dict[str, list[Any]]:
         return {name: sorted(getattr(self, name)) for name in self.SETS}

@@ -30,6 +30,7 @@ _NEW = (ast.List, ast.Dict, ast.ListComp, ast.DictComp)
 _PRIVATE = (*_NEW, ast.Constant, ast.JoinedStr, ast.Lambda, ast.Tuple)
 """No other thread can have the object that these give."""
 _LEFT_ALONE = ("annotation", "returns", "type_params", "pattern")
+_SEE_ALL_VARIABLES = ("locals", "vars", "eval", "exec")
 _SITES_PER_NODE = 4
 """A hook that makes several accesses numbers them from its own site upwards."""
 
@@ -201,7 +202,10 @@ class ExpressionRewriter(ast.NodeTransformer):
                 each.args = [self.visit(it) for it in each.args]  # type: ignore[attr-defined]
             return node
         if len(operands) > 2:
-            node.left, *node.comparators = (self.used("compared", each) for each in operands)
+            node.left, *node.comparators = (
+                hook("chained", self.used("compared", each), each is operands[0])
+                for each in operands
+            )
             return node
         name = OPERATORS[type(node.ops[0])]
         return hook("operate", name, *map(self.visit, operands), self.site(node))
@@ -218,6 +222,9 @@ class ExpressionRewriter(ast.NodeTransformer):
             node.func = hook("method", self.visit(callee.value), self.mangled(node, name), site)
         elif name != "super":
             node.func = hook("call", self.visit(callee), site)
+            if name in _SEE_ALL_VARIABLES and (cells := self.scopes.of[node].shared_cells()):
+                reads = hook("read_cell", closure_over(*cells), site + 3)
+                node.func = ast.BoolOp(ast.Or(), [reads, node.func])
         ast.copy_location(node.func, callee)
         node.args = [self.visit(each) for each in node.args]
         for each in node.keywords:

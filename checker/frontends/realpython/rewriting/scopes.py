@@ -41,6 +41,11 @@ class NameScope:
         owner = self.owner_of(name)
         return "global" if owner is None else "cell" if name in owner.shared else "local"
 
+    def shared_cells(self) -> list[str]:
+        """The variables that its `locals()` shows, and that another function can change."""
+        names = {*self.used, *self.bound_until, *self.declared}
+        return sorted(name for name in names if self.sort_of(name) == "cell")
+
     @property
     def frame(self) -> NameScope:
         """A list, set or dict comprehension is over before anything else can run its code."""

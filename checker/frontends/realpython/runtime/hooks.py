@@ -11,6 +11,7 @@ from poolcheck.frontends.realpython.runtime import (
     loops,
     native,
     operations,
+    pauses,
     variables,
 )
 from poolcheck.frontends.realpython.runtime.lifetimes import LIFETIMES
@@ -41,6 +42,7 @@ def install() -> None:
         created=operations.created,
         tested=operations.tested,
         compared=operations.compared,
+        chained=pauses.chained,
         matched=operations.matched,
         guard_failed=operations.guard_failed,
         operate=operations.operate,

@@ -8,7 +8,14 @@ from typing import Any, TypeVar
 
 from poolcheck.frontends.realpython.protocol import Label
 from poolcheck.frontends.realpython.rewriting.expressions import OPERATORS
-from poolcheck.frontends.realpython.runtime import c_finalizers, kinds, native, places, variables
+from poolcheck.frontends.realpython.runtime import (
+    c_finalizers,
+    kinds,
+    native,
+    pauses,
+    places,
+    variables,
+)
 from poolcheck.frontends.realpython.runtime.execution import EXECUTION
 from poolcheck.frontends.realpython.runtime.iteration import look, survey_of
 from poolcheck.frontends.realpython.runtime.kinds import SCALARS, kind_of
@@ -26,7 +33,9 @@ _FUNCTIONS: dict[str, Callable[[Any, Any], Any]] = {
     "in": lambda item, container: item in container,
     "not in": lambda item, container: item not in container,
 }
-_COMPARING = frozenset({"eq", "ne", "lt", "le", "gt", "ge", "in", "not in", "mod", "imod"})
+_ORDERING = frozenset({"lt", "le", "gt", "ge"})
+_COMPARING = _ORDERING | {"eq", "ne", "in", "not in", "mod", "imod"}
+_TESTED_IN_C = (kinds.VALUE, kinds.CONTAINER, kinds.VIEW, kinds.NATIVE)
 _IN_PLACE = frozenset(name for name in _FUNCTIONS if name[0] == "i" and name != "in")
 
 
@@ -37,7 +46,8 @@ def created(new: T) -> T:
 
 
 def tested(thing: T, site: Label) -> T:
-    if EXECUTION.shared and kind_of(thing) in (kinds.CONTAINER, kinds.VIEW, kinds.NATIVE):
+    """Also for the operand of `-x` or `+x`, which rounds a Decimal."""
+    if EXECUTION.shared and type(thing) not in SCALARS and kind_of(thing) in _TESTED_IN_C:
         look(thing, site)
     return thing
 
@@ -68,6 +78,8 @@ def guard_failed(site: Label) -> None:
 
 def operate(name: str, left: Any, right: Any, site: Label) -> Any:
     execution = EXECUTION
+    if name in _ORDERING and pauses.READINGS:
+        pauses.note_comparison(left, right)
     if not execution.shared or (type(left) in SCALARS and type(right) in SCALARS):
         return _FUNCTIONS[name](left, right)
     if not execution.active:

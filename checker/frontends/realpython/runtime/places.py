@@ -205,8 +205,13 @@ class Survey:
     def read(self, things: Iterable[Any], depth: int) -> None:
         """An iterator among them is advanced, and so is written."""
         seen, pending = self._seen, [each for each in things if type(each) not in SCALARS]
+        decimal = sys.modules.get("_decimal")
         for thing in pending:
             kind, key = kind_of(thing), address(thing)
+            if decimal and issubclass(type(thing), decimal.Decimal):
+                # Arithmetic reads the context's precision and sets its flags. Threads can share it.
+                context = decimal.getcontext()
+                self.writes += place_of(context), place_of(context.flags)
             if kind == kinds.VALUE or key in seen or key in IGNORED:
                 continue
             seen.add(key)

@@ -18,6 +18,7 @@ from poolcheck.frontends.realpython.protocol import (
     NO_GATE,
     PROCEEDS,
     Kind,
+    Label,
     Operation,
     Outcome,
     ThreadId,
@@ -59,8 +60,8 @@ class Event:
         self.is_last = False
         """The execution ended within it, so nothing comes after it."""
         self.exits = False
-        self.stalls: tuple[int, ...] = ()
-        """The way of each reading of the clock before which its thread has been held up."""
+        self.stalls: tuple[tuple[Label, int], ...] = ()
+        """The label and way of each reading of the clock before which its thread was held up."""
 
 
 def _merged_pasts(head: Event | None, causes: tuple[Event, ...]) -> dict[int, int]:
@@ -334,7 +335,8 @@ def _ran_out(outcome: Outcome) -> bool:
 
 def _new_event(head: Event, way: int, causes: tuple[Event, ...], operation: Operation) -> Event:
     event = head.following[way, causes] = Event(head.thread, head.position + 1, causes, head)
-    event.stalls = head.stalls + (way,) * (operation.kind == Kind.CLOCK and way != PROCEEDS)
+    is_held_up = operation.kind == Kind.CLOCK and way != PROCEEDS
+    event.stalls = head.stalls + ((operation.label, way),) * is_held_up
     event.exits = operation.kind == Kind.EXIT
     return event
 

@@ -71,7 +71,7 @@ class Explorer:
         self._progress = progress
         self.knowledge = Knowledge()
         self.timing, self.wake_ups = (
-            Timing(request.stall, request.file if request.test else ""),
+            Timing(request.stall, self.knowledge, request.file if request.test else ""),
             WakeUps(),
         )
         self.notes: dict[str, set[str]] = defaultdict(set)

@@ -214,7 +214,7 @@ class Schedules:
             # Switching to a thread and making its choice are two preemptions.
             may_choose = is_ready and (thread == node.thread or not is_running)
             for way in range(1, operation.choices) if may_choose else ():
-                if operation.kind != Kind.CLOCK or timing.may_stall(state, way):
+                if operation.kind != Kind.CLOCK or timing.may_stall(state, operation.label, way):
                     yield Edge(node, thread, way)
         if (head.next_races or not is_running) and state not in self._preempted:
             self._preempted.add(state)

@@ -19,10 +19,10 @@ from poolcheck.frontends.realpython.protocol import (
     FINISHED,
     SLACK,
     Kind,
+    Knowledge,
     Label,
     Operation,
     Outcome,
-    pause_of,
 )
 from poolcheck.frontends.realpython.search.events import Prospect, State
 from poolcheck.ir.goals import NO_DEADLOCK
@@ -48,7 +48,8 @@ def taken_operations(outcome: Outcome) -> Iterator[tuple[int, str, int, Operatio
 
 
 class Timing:
-    def __init__(self, stall: float, test_file: str = "") -> None:
+    def __init__(self, stall: float, knowledge: Knowledge, test_file: str = "") -> None:
+        self._knowledge = knowledge
         self.stall, self._test_file = stall, os.path.basename(test_file)
         self._in_the_test: set[Label] = set()
         self.by_design: set[Label] = set()
@@ -84,14 +85,17 @@ class Timing:
         allowance = self._allowance(state) - _MARGIN
         return min(moments, default=float("inf")) + max(allowance, SLACK)
 
-    def may_stall(self, state: State, way: int) -> bool:
+    def may_stall(self, state: State, reading: Label, way: int) -> bool:
         """Whether a thread can be held up in this way before it reads the clock."""
-        return pause_of(way, self.stall) < self._allowance(state)
+        return self._pause(reading, way) < self._allowance(state)
 
     def _allowance(self, state: State) -> float:
         """What pauses before readings of the clock have left of the stall."""
-        ways = (way for head in state if head for way in head.stalls)
-        return self.stall - sum(pause_of(way, self.stall) for way in ways)
+        stalls = (stall for head in state if head for stall in head.stalls)
+        return self.stall - sum(self._pause(*stall) for stall in stalls)
+
+    def _pause(self, reading: Label, way: int) -> float:
+        return self._knowledge.pauses_before(reading, self.stall)[way]
 
     def early(self, state: State, prospects: Prospects) -> Iterator[tuple[int, int]]:
         """Rules 2 and 3: each thread whose timeout can come out of turn, and in which way."""

@@ -2,28 +2,23 @@
 
 import sys
 import time
-from collections import Counter
 from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
-from poolcheck.frontends.realpython.protocol import PAUSES, Kind, Label, pause_of
-from poolcheck.frontends.realpython.rewriting.compiling import is_users
+from poolcheck.frontends.realpython.protocol import Kind, Label
 from poolcheck.frontends.realpython.runtime import waiting
 from poolcheck.frontends.realpython.runtime.calls import SPECIAL
 from poolcheck.frontends.realpython.runtime.execution import (
     EXECUTION,
     ProgramThread,
-    label_of,
     program_frames,
 )
 from poolcheck.frontends.realpython.runtime.library import LIBRARIES
-from poolcheck.frontends.realpython.runtime.scheduler import choose
+from poolcheck.frontends.realpython.runtime.pauses import choose_pause
 from poolcheck.frontends.realpython.runtime.standins.locks import seconds_of
 
 _READING_TAKES = 1e-6
-_VARIED = 3
-"""How many of a thread's readings at one line can have pauses of several lengths."""
 _UPTIME = 100_000.0
 """What the monotonic clocks read at the start. Programs take 0 to mean long ago."""
 
@@ -31,7 +26,6 @@ _UPTIME = 100_000.0
 class Clock:
     def __init__(self) -> None:
         self._readings: dict[ProgramThread, int] = {}
-        self._at_each_line: Counter[tuple[ProgramThread, Label]] = Counter()
 
     def readings(self, thread: ProgramThread) -> int:
         """How often the thread has read the clock, other than for a timeout or a log."""
@@ -46,8 +40,8 @@ class Clock:
             me.effects += 1
             self._readings[me] = self._readings.get(me, 0) + 1
             can_stall = execution.shared and execution.stall and not me.starter
-            if can_stall and (way := self._choose_pause(caller)):
-                me.clock += (pause := pause_of(way, execution.stall))
+            if can_stall and (pause := choose_pause(caller)):
+                me.clock += pause
                 if execution.observer:
                     execution.observer.primitive(
                         f"is held up for {round(pause, 3):,g} s", None, None
@@ -56,13 +50,6 @@ class Clock:
         # Another thread's early timeout must not use up a guard, as in the main thread's loops.
         is_guard = counts_down or me is execution.threads[0]
         return me.clock + (me.skew if is_guard else me.seen_skew)
-
-    def _choose_pause(self, caller: FrameType) -> int:
-        """Libraries and loops read the clock so often that they get only the longest pause."""
-        EXECUTION.note("clock", "is read")
-        self._at_each_line[key := (EXECUTION.me, label := label_of(caller))] += 1
-        is_varied = is_users(caller.f_code.co_filename) and self._at_each_line[key] <= _VARIED
-        return choose(label, len(PAUSES) if is_varied else 2, Kind.CLOCK)
 
 
 CLOCK = Clock()
