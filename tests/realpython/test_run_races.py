@@ -159,6 +159,7 @@ def test_syntax_that_the_rewriter_does_not_know_is_refused():
 
 
 NESTED, BLINKS = "outer = [inner := []]", "inner.append(1)\ninner.pop()"
+JOB = "import dataclasses\n@dataclasses.dataclass(frozen=True)\nclass Job:\n    n: int"
 IMPLICIT_READS = {
     "a built-in": ("import builtins", "builtins.abs, old = len, abs\nbuiltins.abs = old", "abs(1)"),
     "a global that hides a built-in": (
@@ -255,6 +256,45 @@ IMPLICIT_READS = {
     ),
     "the collector's switch": ("import gc", "gc.disable()\ngc.enable()", "assert gc.isenabled()"),
     "dir": (BOX, "box.a = 1\ndel box.a", "assert 'a' not in dir(box)"),
+    **{
+        f"{looks}, which calls back": (
+            f"{JOB}\nd = dict.fromkeys([Job(1), Job(2)])\nq = collections.deque(d)\nlisted = [*d]",
+            "q.append(1)\nd[1] = 1\nlisted.pop(0)",
+            looks,
+        )
+        for looks in (
+            "Job(3) in q",
+            "Job(3) not in q",
+            "0 != Job(3) in q",
+            "{*d.keys()}",
+            "assert 'n=2' in f'{listed}'",
+            "assert 'n=2' in f'{listed!r:5}'",
+        )
+    },
+    **{
+        f"{writes}, which lets go of the GIL": (
+            "import tempfile\nf = tempfile.NamedTemporaryFile('w', buffering=1)",
+            writes,
+            "assert open(f.name).read() != 'a\\n'",
+        )
+        for writes in ("f.writelines(['a\\n', 'b\\n'])", "print('a\\n', file=f)")
+    },
+    "the locals of eval": (
+        "d = dict(a=1, b=1)",
+        "d.update(a=2, b=2)",
+        "assert eval('a == b', {}, d)",
+    ),
+    "an exception's text": ("e = OSError()", "e.args = 1,\ne.args = ()", "assert not str(e)"),
+    "default_factory": (
+        "d = collections.defaultdict(int)",
+        "d.default_factory = None\nd.default_factory = int",
+        "d[0]",
+    ),
+    "an element's attributes": (
+        "from xml.etree.ElementTree import XML\ne = XML('<a/>')\nd = e.attrib",
+        "d['x'] = '1'\nd.clear()",
+        "assert not e.get('x')",
+    ),
     "a decimal context": (
         "import decimal\nc = decimal.Context(9)",
         "c.prec = 1\nc.prec = 9",
@@ -287,8 +327,24 @@ def test_what_c_code_reads_by_itself_can_race(run, what):
 
 
 @pytest.mark.parametrize(
-    "change", ["Box.__len__ = int\ndel Box.__len__", "box.__class__ = Box", "t0.__defaults__ = ()"]
+    "change",
+    [
+        "Box.__len__ = int\ndel Box.__len__",
+        "box.__class__ = Box",
+        "t0.__defaults__ = ()",
+        "box.n = 1\nbox.__dict__ = {}",
+        "Box.__name__ = 'Bin'",
+    ],
 )
 def test_changing_how_an_object_behaves_cannot_pass_while_others_run(run, change):
     assert "changed while other threads run" in run(together(change, "pass", before=BOX))[0]
     assert run(together("pass", before=BOX, after=change))[0] == "holds"
+
+
+@pytest.mark.parametrize(
+    "change", ["sys.setrecursionlimit(5000)", "csv.field_size_limit(9)", "get.keywords['n'] = 1"]
+)
+def test_changing_what_c_code_reads_with_no_hook_cannot_pass_while_others_run(run, change):
+    before = "import csv, functools, sys\nget = functools.partial(dict, n=0)"
+    assert "while other threads run" in run(together(change, "pass", before=before))[0]
+    assert run(together("pass", before=before, after=change))[0] == "holds"

@@ -29,7 +29,9 @@ OPERATORS: dict[type, str] = {
 _NEW = (ast.List, ast.Dict, ast.ListComp, ast.DictComp)
 _PRIVATE = (*_NEW, ast.Constant, ast.JoinedStr, ast.Lambda, ast.Tuple)
 """No other thread can have the object that these give."""
+_LOOK_INSIDE = ("compared", "chained", "formatted")
 _LEFT_ALONE = ("annotation", "returns", "type_params", "pattern")
+_USED_BY_CALLS = ("__kwdefaults__", "keywords")
 _SEE_ALL_VARIABLES = ("locals", "vars", "eval", "exec")
 _SITES_PER_NODE = 4
 """A hook that makes several accesses numbers them from its own site upwards."""
@@ -142,6 +144,8 @@ class ExpressionRewriter(ast.NodeTransformer):
             node.value = hook(
                 "read" if loads else "write", self.visit(node.value), name, self.site(node)
             )
+        if loads and name in _USED_BY_CALLS:
+            node.value = hook("exposed", node.value, name)
         return node
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
@@ -149,7 +153,7 @@ class ExpressionRewriter(ast.NodeTransformer):
         return node
 
     def used(self, how: str, node: ast.expr) -> ast.expr:
-        is_private = isinstance(node, _PRIVATE if how != "compared" else ast.Constant)
+        is_private = isinstance(node, ast.Constant if how in _LOOK_INSIDE else _PRIVATE)
         site = 0 if is_private else self.site(node)
         visited: ast.expr = self.visit(node)
         return visited if is_private else ast.copy_location(hook(how, visited, site), node)
@@ -168,6 +172,15 @@ class ExpressionRewriter(ast.NodeTransformer):
         return node if is_target else hook("created", node)
 
     visit_List = visit_ListComp = visit_DictComp = _new
+
+    def visit_Set(self, node: ast.Set) -> ast.expr:
+        node.elts = [
+            ast.Starred(self.used("hashed", each.value), ast.Load())
+            if isinstance(each, ast.Starred)
+            else self.visit(each)
+            for each in node.elts
+        ]
+        return node
 
     def visit_Dict(self, node: ast.Dict) -> ast.expr:
         pairs = zip(node.keys, node.values, strict=True)
@@ -202,13 +215,18 @@ class ExpressionRewriter(ast.NodeTransformer):
                 each.args = [self.visit(it) for it in each.args]  # type: ignore[attr-defined]
             return node
         if len(operands) > 2:
-            node.left, *node.comparators = (
-                hook("chained", self.used("compared", each), each is operands[0])
-                for each in operands
-            )
+            how = self._chained if all(type(it) in OPERATORS for it in node.ops) else self._compared
+            node.left, *node.comparators = map(how, operands)
             return node
         name = OPERATORS[type(node.ops[0])]
         return hook("operate", name, *map(self.visit, operands), self.site(node))
+
+    def _compared(self, operand: ast.expr) -> ast.expr:
+        return self.used("compared", operand)
+
+    def _chained(self, operand: ast.expr) -> ast.expr:
+        is_constant = isinstance(operand, ast.Constant)
+        return hook("chained", operand, 0) if is_constant else self.used("chained", operand)
 
     # Calls and iteration
 
@@ -242,7 +260,7 @@ class ExpressionRewriter(ast.NodeTransformer):
         return node
 
     def visit_FormattedValue(self, node: ast.FormattedValue) -> ast.expr:
-        node.value = self.used("compared", node.value)
+        node.value = self.used("formatted", node.value)
         node.format_spec = node.format_spec and self.visit(node.format_spec)
         return node
 

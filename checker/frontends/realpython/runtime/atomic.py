@@ -30,7 +30,7 @@ UNCHANGING_TYPES = _names("""
     typing.Generic typing.TypeVar typing.ParamSpec typing.TypeVarTuple typing.TypeAliasType
     typing.Union weakref.ReferenceType
     functools.partial functools.KeyWrapper operator.attrgetter operator.itemgetter
-    operator.methodcaller collections._tuplegetter _collections._tuplegetter re.Pattern re.Match
+    operator.methodcaller collections._tuplegetter _collections._tuplegetter re.Pattern
     datetime.date datetime.time datetime.datetime datetime.timedelta datetime.tzinfo
     datetime.timezone zoneinfo.ZoneInfo decimal.Decimal _struct.Struct
     _contextvars.ContextVar _contextvars.Context _contextvars.Token _json.Scanner _json.Encoder
@@ -60,8 +60,7 @@ TOUCHES_NOTHING = _names("""
     fspath getpid getppid getuid geteuid cpu_count sched_getaffinity uname urandom
     get_terminal_size is_ is_not method MethodType SimpleNamespace __new__ __init_subclass__
     __class_getitem__ __subclasshook__ __instancecheck__ __subclasscheck__
-    with_traceback gethostname inet_aton inet_pton inet_ntop inet_ntoa htons ntohs getdefaulttimeout
-    getsignal
+    gethostname inet_aton inet_pton inet_ntop inet_ntoa htons ntohs getsignal
 """)
 """Functions, classes and methods that only hold on to their arguments, or look at their types."""
 
@@ -162,9 +161,18 @@ SPECIAL_METHODS = frozenset(
 INTERPRETER_SETTINGS = _names("""
     setrecursionlimit getrecursionlimit setswitchinterval getswitchinterval set_int_max_str_digits
     get_int_max_str_digits set_threshold get_threshold field_size_limit register_dialect
-    unregister_dialect
+    unregister_dialect setdefaulttimeout getdefaulttimeout
 """)
 """In modules that otherwise keep no state, these change or read what all threads share."""
+
+CHANGES_A_SETTING = {
+    "tzset": 0, "setlocale": 2, "setrecursionlimit": 1, "set_int_max_str_digits": 1,
+    "field_size_limit": 1, "register_dialect": 1, "unregister_dialect": 1, "register_error": 2,
+}  # fmt: skip
+"""Given this many arguments. Other C code reads the setting with no hook, so there is no pass."""
+
+RELEASES_THE_GIL_BETWEEN_ITEMS = _names("writelines executemany")
+"""Of their last argument. So does `print`, between the pieces that it writes to a file."""
 
 SEES_ALL_THREADS = _names("""
     type.__subclasses__ sys._current_frames sys._current_exceptions sys.getrefcount gc.get_objects

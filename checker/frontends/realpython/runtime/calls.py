@@ -6,7 +6,7 @@ import stat
 import sys
 import weakref
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from operator import attrgetter, itemgetter, methodcaller
 from types import (
@@ -83,6 +83,11 @@ def call(callee: Any, site: Label) -> Any:
         special = SPECIAL.get(f"{callee.__objclass__.__name__}.{callee.__name__}")
         return partial(special or _call_unbound, site, callee)
     return _class(callee, site) if issubclass(cls, type) else _object(callee, site)
+
+
+def hashed(source: Any, site: Label) -> Any:
+    """For `{*source}`, where a member's `__hash__` may run in the middle of the walk."""
+    return call(set, site)(source) if EXECUTION.shared else source
 
 
 def _unhooked(callee: Any, site: Label) -> Any:
@@ -228,11 +233,7 @@ def call_native(
     execution = EXECUTION
     if not execution.shared or not execution.active:
         return function(*_in_order(name, site, arguments), **keywords)
-    if what := atomic.CANNOT_BE_CONTROLLED.get(package):
-        give_up(f"{what} ({package.lstrip('_')}.{name}) cannot be controlled")
-    is_a_setting = name == "tzset" or (name == "setlocale" and any(arguments[1:]))
-    if is_a_setting and module_of(next(program_frames())) != "_strptime":  # That changes none.
-        doubt_unless_alone(f"{name}() is called")
+    _check_control(package, name, site, arguments)
     if package == "posix":
         _refuse_blocking(name, arguments)
     given = [each for each in (*arguments, *keywords.values()) if type(each) not in SCALARS]
@@ -250,12 +251,33 @@ def call_native(
         arguments = _in_order(name, site, arguments)
         if name in atomic.LOOKS_INTO_ITEMS and receiver is NO_RECEIVER:
             arguments = _with_watched_items(name, site, arguments)
+        elif name in atomic.RELEASES_THE_GIL_BETWEEN_ITEMS and arguments:
+            arguments = *arguments[:-1], _switching_between(arguments[-1])
     else:
         execution.note("extensions", package)
     return native.run(site, found, function, arguments, keywords)
 
 
 _NOTHING = Survey()
+
+
+def _check_control(package: str, name: str, site: Label, arguments: tuple[Any, ...]) -> None:
+    what = atomic.CANNOT_BE_CONTROLLED.get(package)
+    if what and name not in atomic.INTERPRETER_SETTINGS:
+        give_up(f"{what} ({package.lstrip('_')}.{name}) cannot be controlled")
+    least = atomic.CHANGES_A_SETTING.get(name)
+    if least is not None and len([it for it in arguments if it is not None]) >= least:
+        # These two change nothing that the program could have relied on.
+        if module_of(next(program_frames())) not in ("_strptime", "csv"):
+            doubt_unless_alone(f"{name}() is called")
+    if name == "executescript" and site in EXECUTION.knowledge.racy:
+        doubt_unless_alone("executescript() is called with no lock")
+
+
+def _switching_between(items: Any) -> Iterator[Any]:
+    for item in items:
+        native.called_back()
+        yield item
 
 
 def _is_bookkeeping(receiver: Any) -> bool:

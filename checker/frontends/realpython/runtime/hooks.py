@@ -11,7 +11,6 @@ from poolcheck.frontends.realpython.runtime import (
     loops,
     native,
     operations,
-    pauses,
     variables,
 )
 from poolcheck.frontends.realpython.runtime.lifetimes import LIFETIMES
@@ -29,6 +28,7 @@ def install() -> None:
         write=variables.write,
         raised=variables.raised,
         open_dict=variables.open_dict,
+        exposed=variables.exposed,
         replace_dict=variables.replace_dict,
         read_global=variables.read_global,
         write_global=variables.write_global,
@@ -42,7 +42,8 @@ def install() -> None:
         created=operations.created,
         tested=operations.tested,
         compared=operations.compared,
-        chained=pauses.chained,
+        chained=operations.chained,
+        formatted=operations.formatted,
         matched=operations.matched,
         guard_failed=operations.guard_failed,
         operate=operations.operate,
@@ -53,6 +54,7 @@ def install() -> None:
         iterated=iteration.iterated,
         iterated_and_unpacked=partial(iteration.iterated, unpacks=True),
         unpacked=iteration.unpacked,
+        hashed=calls.hashed,
         delegated=iteration.delegated,
         # Calls
         call=calls.call,

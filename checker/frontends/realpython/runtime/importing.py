@@ -125,14 +125,14 @@ class Importer:
         if globals is None:
             globals = caller.f_globals
             locals = variables.locals_of(caller) if locals is None else locals
-        if locals is not globals:
-            look(locals, _LOCALS, title="runs code on")
         if not isinstance(source, CodeType):
             flags = caller.f_code.co_flags & _ANNOTATIONS
             source = self._generated(source, "<string>", mode, flags)
         elif not is_rewritten(source) and not source.co_filename.startswith("<frozen"):
             cause = "has no source, so it cannot be given poolcheck's hooks"
             EXECUTION.note("doubts", f"{source.co_filename} {cause}")
+        if locals is not None and locals is not globals and not EXECUTION.import_depth:
+            variables.OWN_LOCALS.add(source)
         return source, globals, locals
 
     # Imports
@@ -190,5 +190,4 @@ def _read_import_state() -> None:
 
 
 _IMPORTS: Label = -10
-_LOCALS: Label = -9
 _KEPT_PACKAGES = ("poolcheck", "encodings", "greenlet")

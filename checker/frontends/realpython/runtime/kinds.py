@@ -4,6 +4,7 @@ import array
 import collections
 import gc
 import io
+import re
 import types
 import weakref
 from collections.abc import Iterable
@@ -43,7 +44,7 @@ _BY_BASE: list[tuple[int, tuple[type, ...]]] = [
     (CLASS, (type,)),
     (TUPLE, (tuple, frozenset, slice)),
     (CONTAINER, (list, dict, set, collections.deque, bytearray, array.array)),
-    (VIEW, (types.MappingProxyType, memoryview, *_DICT_VIEWS, *PROXIES)),
+    (VIEW, (types.MappingProxyType, memoryview, re.Match, *_DICT_VIEWS, *PROXIES)),
     (GENERATOR, (types.GeneratorType, types.CoroutineType, types.AsyncGeneratorType)),
     (NATIVE, (io.StringIO, io.BytesIO)),
     (PLAIN, (BaseException, types.SimpleNamespace, types.FunctionType)),

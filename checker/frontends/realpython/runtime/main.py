@@ -45,6 +45,8 @@ from poolcheck.frontends.realpython.runtime.standins.simple_queue import queue_m
 from poolcheck.frontends.realpython.runtime.standins.thread_local import _local
 
 _KNOWN = (caches, futures, logs, process_pools, pytest_runner, randomness, synchronization)
+_UNPICKLES = -22
+"""The label of the read by which `pickle` finds a class in its module."""
 _FRAMES_PER_CALL = 3
 """A call through C takes up to this many frames with the hooks, where it took one."""
 
@@ -131,6 +133,8 @@ class Worker:
         if event in _AUDITED:
             self._guard.audit(event, arguments)
             guards.audit(event, arguments)
+        elif event == "pickle.find_class" and arguments[0] in sys.modules:
+            variables.read(sys.modules[arguments[0]], arguments[1], _UNPICKLES)
 
     def _save_files(self) -> bool:
         guard = self._guard

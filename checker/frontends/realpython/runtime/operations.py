@@ -3,7 +3,7 @@
 import operator
 from collections import defaultdict
 from collections.abc import Callable
-from functools import partial
+from functools import partial, partialmethod
 from typing import Any, TypeVar
 
 from poolcheck.frontends.realpython.protocol import Label
@@ -30,11 +30,10 @@ _FUNCTIONS: dict[str, Callable[[Any, Any], Any]] = {
         for spelling in (name, f"i{name}")
         if (function := getattr(operator, f"__{spelling}__", None))
     },
-    "in": lambda item, container: item in container,
-    "not in": lambda item, container: item not in container,
+    "in": operator.contains,
 }
 _ORDERING = frozenset({"lt", "le", "gt", "ge"})
-_COMPARING = _ORDERING | {"eq", "ne", "in", "not in", "mod", "imod"}
+_COMPARING = _ORDERING | {"eq", "ne", "in", "mod", "imod"}
 _TESTED_IN_C = (kinds.VALUE, kinds.CONTAINER, kinds.VIEW, kinds.NATIVE)
 _IN_PLACE = frozenset(name for name in _FUNCTIONS if name[0] == "i" and name != "in")
 
@@ -53,7 +52,6 @@ def tested(thing: T, site: Label) -> T:
 
 
 def compared(thing: T, site: Label) -> T:
-    """Also for formatting, which looks just as deep."""
     if EXECUTION.shared and kind_of(thing) not in (kinds.ITERATOR, kinds.GENERATOR):
         look(thing, site, ITEMS, "reads")
     return thing
@@ -77,13 +75,17 @@ def guard_failed(site: Label) -> None:
 
 
 def operate(name: str, left: Any, right: Any, site: Label) -> Any:
+    """C code is called with no Python frame in between, which `native.called_back` relies on."""
     execution = EXECUTION
+    if name == "not in":
+        return not operate("in", left, right, site)
     if name in _ORDERING and pauses.READINGS:
         pauses.note_comparison(left, right)
+    operands = (right, left) if name == "in" else (left, right)
     if not execution.shared or (type(left) in SCALARS and type(right) in SCALARS):
-        return _FUNCTIONS[name](left, right)
+        return _FUNCTIONS[name](*operands)
     if not execution.active:
-        return _FUNCTIONS[name](left, right)
+        return _FUNCTIONS[name](*operands)
     changes = name in _IN_PLACE and kind_of(left) in (kinds.CONTAINER, kinds.NATIVE)
     execution.me.effects += changes
     fills_in = name == "mod" and issubclass(type(right), defaultdict)
@@ -92,13 +94,57 @@ def operate(name: str, left: Any, right: Any, site: Label) -> Any:
         found = Survey()
         if changes or fills_in:
             found.write(left if changes else right)
-        by_key = name in ("in", "not in") and isinstance(right, (dict, set, frozenset))
+        by_key = name == "in" and isinstance(right, (dict, set, frozenset))
         found.read((left, right), ITEMS if name in _COMPARING and not by_key else SURFACE)
         return found
 
     subject = left if kind_of(left) >= kinds.CONTAINER else right
     found = native.touch(site, find, "updates" if changes else "reads", subject)
-    return native.run(site, found, _FUNCTIONS[name], (left, right))
+    return native.run(site, found, _FUNCTIONS[name], operands)
+
+
+class _Chained:
+    """Stands for an operand of a comparison such as `a < b < c`."""
+
+    __slots__ = ("_site", "_value")
+
+    def __init__(self, value: Any, site: Label) -> None:
+        self._value, self._site = value, site
+
+    def _compare(self, name: str, other: Any) -> Any:
+        other = other if type(other) is _Chained else _Chained(other, 0)
+        left, right = (other, self) if name == "in" else (self, other)
+        return operate(name, left._value, right._value, self._site or other._site)
+
+    __lt__, __le__, __gt__, __ge__, __eq__, __ne__, __contains__ = map(
+        partial(partialmethod, _compare), ("lt", "le", "gt", "ge", "eq", "ne", "in")
+    )
+
+
+def chained(operand: Any, site: Label) -> Any:
+    return _Chained(operand, site) if EXECUTION.shared else operand
+
+
+class _Formatted:
+    """Stands for a container in an f-string, since formatting its items may run Python code."""
+
+    __slots__ = ("_site", "_value")
+
+    def __init__(self, value: Any, site: Label) -> None:
+        self._value, self._site = value, site
+
+    def _format(self, function: Callable[..., str], *specification: str) -> Any:
+        value, site = self._value, self._site
+        found = native.touch(site, partial(survey_of, (value,), ITEMS), "reads", value)
+        return native.run(site, found, function, (value, *specification))
+
+    __format__, __str__, __repr__ = map(partial(partialmethod, _format), (format, str, repr))
+
+
+def formatted(thing: Any, site: Label) -> Any:
+    if EXECUTION.shared and EXECUTION.active and kinds.TUPLE <= kind_of(thing) <= kinds.VIEW:
+        return _Formatted(thing, site)
+    return compared(thing, site)
 
 
 def _changing(thing: object) -> Survey:

@@ -5,19 +5,17 @@ that compares a reading with several deadlines can do something else between the
 comparisons that follow a reading are watched, and a pause between each two deadlines is added.
 """
 
-from _datetime import datetime, timedelta
+from _datetime import datetime, timedelta  # type: ignore[import-not-found]
 from collections import Counter
 from dataclasses import dataclass, field
 from itertools import pairwise
 from types import FrameType
-from typing import Any, TypeVar
+from typing import Any
 
 from poolcheck.frontends.realpython.protocol import FIXED_PAUSES, SLACK, Kind, Label
 from poolcheck.frontends.realpython.rewriting.compiling import is_users
 from poolcheck.frontends.realpython.runtime.execution import EXECUTION, ProgramThread, label_of
 from poolcheck.frontends.realpython.runtime.scheduler import choose
-
-T = TypeVar("T")
 
 _VARIED = 3
 """How many of a thread's readings at one line can have pauses of several lengths."""
@@ -35,7 +33,6 @@ class _Reading:
     deadlines: set[float] = field(default_factory=set)
     """The pauses at which a comparison would have come out differently."""
     comparisons: int = 0
-    last_operand: object = None
 
 
 READINGS: dict[ProgramThread, _Reading] = {}
@@ -68,16 +65,6 @@ def note_comparison(left: object, right: object) -> None:
     elif gap < (longest := reading.tried[_LONGEST]):
         reading.deadlines.add(gap if reading.way == _NONE else longest - gap)
         _add_pauses(reading)
-
-
-def chained(operand: T, is_first: bool) -> T:
-    """The hook for each operand of a comparison such as `a < b < c`."""
-    if reading := READINGS.get(EXECUTION.me):
-        if not is_first:
-            note_comparison(reading.last_operand, operand)
-        is_time = type(operand) in (int, float, datetime, timedelta)
-        reading.last_operand = operand if is_time else None
-    return operand
 
 
 def _seconds_between(left: Any, right: Any) -> float:

@@ -6,7 +6,6 @@ when the object dies if it takes a weak reference, and otherwise when a new one 
 
 import sys
 import weakref
-from array import array
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
@@ -28,6 +27,7 @@ from poolcheck.frontends.realpython.runtime import kinds
 from poolcheck.frontends.realpython.runtime.atomic import PURE_MODULES
 from poolcheck.frontends.realpython.runtime.execution import EXECUTION, Place, address
 from poolcheck.frontends.realpython.runtime.kinds import SCALARS, fields_of, kind_of, parts_of
+from poolcheck.frontends.realpython.runtime.outcome import doubt_unless_alone
 
 SURFACE, ITEMS, ATTRIBUTES = range(3)
 """How far an operation looks: at the object itself, into nested containers as comparing does, or
@@ -40,6 +40,8 @@ RECORDS: dict[int, dict[str, Any]] = {}
 """By an object's address: its places by name, and under None a weak reference or its type."""
 IGNORED: dict[int, object] = {}
 """Objects whose races are known not to matter, such as the standard output and some caches."""
+USED_BY_CALLS: dict[int, object] = {}
+"""The dictionaries of keyword arguments that C code reads, with no hook, to make a call."""
 FILES, _CLASSES, _MODULES = Place(), object(), object()
 _OWNERS: dict[int, Any] = {}
 """By the address of a `__dict__` that the program has asked for: a way to get its object."""
@@ -47,6 +49,10 @@ _OWNERS: dict[int, Any] = {}
 
 def ignore(thing: object) -> None:
     IGNORED[address(thing)] = thing
+
+
+def is_ignored(thing: object) -> bool:
+    return address(thing) in IGNORED
 
 
 def place_of(thing: object, name: str = _WHOLE) -> Place:
@@ -150,7 +156,7 @@ def behind(native: Any) -> list[Place]:
             found.append(place_of(thing))
             with suppress(ValueError):  # It has been released.
                 pending.append(thing.obj)
-        elif issubclass(cls, (bytearray, array)):
+        elif kind == kinds.CONTAINER and (thing is native or _is_part(thing)):
             found.append(place_of(thing))
         elif kind >= kinds.FILE:
             found.append(place_of(thing))
@@ -158,6 +164,11 @@ def behind(native: Any) -> list[Place]:
                 found.append(FILES)
             pending += [each for each in parts_of(thing) if type(each) not in SCALARS]
     return found
+
+
+def _is_part(container: object) -> bool:
+    """As opposed to a module's globals, which a C object may refer to without using them."""
+    return owner_of(container) is None
 
 
 def _may_use_files(cls: type) -> bool:
@@ -186,6 +197,8 @@ class Survey:
         kind, key = kind_of(thing), address(thing)
         if key in IGNORED or kind in (kinds.VALUE, kinds.PER_THREAD, kinds.CLASS):
             return
+        if key in USED_BY_CALLS:
+            doubt_unless_alone("a function's keyword arguments are changed")
         if kinds.is_proxy(thing):
             self.write(kinds.behind_proxy(thing))
         elif type(thing) is memoryview:
@@ -235,6 +248,7 @@ class Survey:
             elif kind < kinds.TUPLE:
                 if depth and issubclass(type(thing), BaseException):
                     pending.append(_ARGUMENTS_OF(thing))
+                    self.reads += (place_of(thing, it) for it in _native_fields(type(thing)))
                 if depth == ATTRIBUTES or (depth and type(thing) is SimpleNamespace):
                     self._read_attributes(thing)
                     pending += fields_of(thing).values() if kind == kinds.PLAIN else ()

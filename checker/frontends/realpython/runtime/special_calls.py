@@ -11,7 +11,13 @@ from typing import Any
 from poolcheck.frontends.realpython.protocol import Label
 from poolcheck.frontends.realpython.runtime import kinds, places, variables
 from poolcheck.frontends.realpython.runtime.atomic import SEES_ALL_THREADS
-from poolcheck.frontends.realpython.runtime.calls import SPECIAL, call, call_getter, call_native
+from poolcheck.frontends.realpython.runtime.calls import (
+    SPECIAL,
+    call,
+    call_getter,
+    call_native,
+    method,
+)
 from poolcheck.frontends.realpython.runtime.execution import EXECUTION, module_of, program_frames
 from poolcheck.frontends.realpython.runtime.footprints import NO_RECEIVER
 from poolcheck.frontends.realpython.runtime.iteration import in_some_order, look
@@ -44,6 +50,11 @@ def _set_attribute(site: Label, function: Any, /, *arguments: Any) -> Any:
     return function(*arguments)
 
 
+def _with_traceback(site: Label, function: Any, /, *arguments: Any) -> Any:
+    variables.write(getattr(function, "__self__", None) or arguments[0], "__traceback__", site)
+    return function(*arguments)
+
+
 def _vars(site: Label, function: Any, /, *arguments: Any) -> Any:
     if not arguments:
         return variables.locals_of(sys._getframe(1))
@@ -57,8 +68,20 @@ def _dir(site: Label, function: Any, /, *arguments: Any) -> Any:
     return function(look(arguments[0], site, places.ATTRIBUTES, "lists"), *arguments[1:])
 
 
+class _InPieces:
+    """A file to which `print` writes. Any of its writes may release the GIL."""
+
+    def __init__(self, file: Any, site: Label) -> None:
+        self._file, self._site = file, site
+
+    def __getattr__(self, name: str) -> Any:
+        return method(self._file, name, self._site)
+
+
 def _print(site: Label, function: Any, /, *arguments: Any, file: Any = None, **more: Any) -> Any:
     file = variables.read(sys, "stdout", site + 1).stdout if file is None else file
+    if EXECUTION.shared and kinds.kind_of(file) == kinds.FILE and not places.is_ignored(file):
+        file = _InPieces(file, site + 2)
     return call_native(site, function, "builtins", NO_RECEIVER, *arguments, file=file, **more)
 
 
@@ -91,7 +114,7 @@ def _property(site: Label, function: Any, /, *arguments: Any, **keywords: Any) -
 
 def _sees_all_threads(site: Label, function: Any, /, *arguments: Any) -> Any:
     if EXECUTION.shared:
-        doubt_unless_alone(f"{function.__name__}() is called")
+        doubt_unless_alone(f"{function.__qualname__}() is called")
     return function(*arguments)
 
 
@@ -174,6 +197,7 @@ def install() -> None:
     SPECIAL.update({"builtins.dir": _dir, "builtins.print": _print, "_warnings.warn": _warn})
     SPECIAL.update({"builtins.property": _property, "ReferenceType.__call__": _dereference})
     SPECIAL.update(dict.fromkeys(SEES_ALL_THREADS, _sees_all_threads))
+    SPECIAL["BaseException.with_traceback"] = _with_traceback
     SPECIAL["set.pop"] = _pop_from_set
     SPECIAL["gc.collect"] = _collect
     SPECIAL["gc.enable"] = SPECIAL["gc.disable"] = SPECIAL["gc.isenabled"] = _switch_collector

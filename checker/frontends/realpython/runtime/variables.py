@@ -1,8 +1,9 @@
 """The hooks for attributes, globals and closure cells. Each runs just before its access."""
 
 import sys
+from functools import partial
 from os import stat_result
-from types import CellType, FrameType
+from types import CellType, CodeType, FrameType, FunctionType
 from typing import Any, TypeVar
 from weakref import CallableProxyType, ProxyType
 
@@ -29,6 +30,8 @@ WATCHED: set[str] = set()
 
 _TIME_STAMPS = [f"st_{which}time{unit}" for which in "amc" for unit in ("", "_ns")]
 _GENERATOR_STATE = ("gi_running", "gi_suspended", "gi_frame", "gi_yieldfrom")
+_PARTS_OF_A_FUNCTION = ("__code__", "__defaults__", "__kwdefaults__", "cell_contents")
+_INITIALIZERS = ("__init__", "__new__", "__setstate__", "__copy__", "__deepcopy__")
 _NOTICEABLE_SECONDS = 0.01
 
 
@@ -79,10 +82,10 @@ def write(owner: T, name: str, site: Label) -> T:
     if execution.shared and execution.active and (place := places.variable(owner, name)):
         if name not in WATCHED or kinds.kind_of(owner) == kinds.CLASS:
             places.watch(name, owner)
-        if name[:2] == "__":
+        if name[:2] == "__" or name == "cell_contents":
             _doubt_if_behaviour_changes(owner, name)
         # Setting an attribute of a C object may change any of its state.
-        is_native = kinds.kind_of(owner) >= kinds.FILE
+        is_native = kinds.kind_of(owner) >= kinds.FILE or name == "default_factory"
         access(site, (), (place, place_of(owner)) if is_native else (place,))
         if execution.observer:
             execution.observer.variable(place, owner, name, writes=True)
@@ -92,7 +95,8 @@ def write(owner: T, name: str, site: Label) -> T:
 def _doubt_if_behaviour_changes(owner: Any, name: str) -> None:
     """The interpreter looks up classes, special methods and a function's parts with no hook."""
     is_class = kinds.kind_of(owner) == kinds.CLASS
-    if name in ("__code__", "__defaults__", "__kwdefaults__"):  # Libraries set those of new ones.
+    is_named = is_class and name in ("__name__", "__qualname__", "__module__") and _is_in_use(owner)
+    if is_named or name in _PARTS_OF_A_FUNCTION:  # Libraries set those of new ones.
         matters = is_users(next(program_frames()).f_code.co_filename)
     else:
         matters = name == "__class__" or (
@@ -124,14 +128,39 @@ def open_dict(owner: T) -> T:
     return owner
 
 
+def exposed(owner: T, name: str) -> T:
+    """The program is getting a dictionary that calls of this function or `partial` use."""
+    is_callable = issubclass(type(owner), (FunctionType, partial))
+    if is_callable and is_users(sys._getframe(1).f_code.co_filename):
+        if type(found := getattr(owner, name, None)) is dict:
+            places.USED_BY_CALLS[address(found)] = found
+    return owner
+
+
 def replace_dict(owner: T) -> T:
     """Objects of this class may share one dictionary, so their attributes belong to that."""
+    if EXECUTION.shared and EXECUTION.active and kinds.fields_of(owner):
+        if next(program_frames()).f_code.co_name not in _INITIALIZERS:
+            doubt_unless_alone("__dict__ is changed")
     if kinds.kind_of(owner) == kinds.PLAIN:
         kinds.KINDS[address(type(owner))] = kinds.SHARES_DICT
     return owner
 
 
+OWN_LOCALS: set[CodeType] = set()
+"""Code that `exec` or `eval` has been given with local variables apart from its globals."""
+
+
+def _access_locals(frame: FrameType, site: Label, *, writes: bool) -> None:
+    if frame.f_code in OWN_LOCALS and EXECUTION.shared and EXECUTION.active:
+        found = places.Survey()
+        found.write(frame.f_locals) if writes else found.read([frame.f_locals], places.SURFACE)
+        access(site + 2, found.reads, found.writes)
+
+
 def read_global(name: str, site: Label) -> None:
+    if OWN_LOCALS:
+        _access_locals(sys._getframe(1), site, writes=False)
     if name in WATCHED:
         frame = sys._getframe(1)
         if name not in read(frame.f_globals, name, site):
@@ -141,6 +170,7 @@ def read_global(name: str, site: Label) -> None:
 def write_global(value: T, name: str, site: Label) -> T:
     if EXECUTION.shared:
         write(sys._getframe(1).f_globals, name, site)
+        _access_locals(sys._getframe(1), site, writes=True)
     else:
         EXECUTION.me.effects += 1
     return value
@@ -160,6 +190,7 @@ class _GlobalTarget:
 
     def __setitem__(self, name: str, value: object) -> None:
         namespace = write(self._frame.f_globals, name, self._site)
+        _access_locals(self._frame, self._site, writes=True)
         # Code under `exec` may keep its top-level names apart from its globals.
         (namespace if self._is_declared else self._frame.f_locals)[name] = value
 
