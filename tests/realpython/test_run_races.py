@@ -4,7 +4,7 @@ import ast
 import marshal
 
 import pytest
-from support.threaded_scripts import BOX, together
+from support.threaded_scripts import BOX, TWO_LOCKS, together
 
 from poolcheck.frontends.realpython.rewriting.scopes import Scopes
 from poolcheck.frontends.realpython.rewriting.syntax import UnknownSyntax
@@ -284,7 +284,7 @@ IMPLICIT_READS = {
         "d.update(a=2, b=2)",
         "assert eval('a == b', {}, d)",
     ),
-    "an exception's text": ("e = OSError()", "e.args = 1,\ne.args = ()", "assert not str(e)"),
+    "an exception's arguments": ("e = OSError()", "e.args = 1,\ne.args = ()", "assert not str(e)"),
     "default_factory": (
         "d = collections.defaultdict(int)",
         "d.default_factory = None\nd.default_factory = int",
@@ -294,6 +294,26 @@ IMPLICIT_READS = {
         "from xml.etree.ElementTree import XML\ne = XML('<a/>')\nd = e.attrib",
         "d['x'] = '1'\nd.clear()",
         "assert not e.get('x')",
+    ),
+    "what is behind a cursor": (
+        "import sqlite3\ndb = sqlite3.connect(':memory:', check_same_thread=False)\nc = db.cursor()",
+        "c.execute('begin')\nc.execute('commit')",
+        "assert not db.in_transaction",
+    ),
+    "what is behind a wrapper": (
+        "import io\ninner = io.BytesIO()\nouter = io.TextIOWrapper(inner)",
+        "inner.close()",
+        "assert outer.closed == outer.closed",
+    ),
+    "a decimal context's flags": (
+        "import decimal\nc = decimal.Context(1)\nflags = c.flags",
+        "c.plus(11)\nc.clear_flags()",
+        "assert not flags[decimal.Inexact]",
+    ),
+    "a C method that is told its class": (
+        "import array\nitems = array.array('b')",
+        "items.extend([1])",
+        "assert len(items) == len(items)",
     ),
     "a decimal context": (
         "import decimal\nc = decimal.Context(9)",
@@ -348,3 +368,10 @@ def test_changing_what_c_code_reads_with_no_hook_cannot_pass_while_others_run(ru
     before = "import csv, functools, sys\nget = functools.partial(dict, n=0)"
     assert "while other threads run" in run(together(change, "pass", before=before))[0]
     assert run(together("pass", before=before, after=change))[0] == "holds"
+
+
+@pytest.mark.parametrize("call", ["hashlib.md5(data)", "pickle.dump(data, file)"])
+def test_a_call_that_lets_go_of_the_gil_passes_only_under_a_lock(run, call):
+    before = f"import hashlib, pickle, tempfile\ndata, file = bytearray(), tempfile.TemporaryFile()\n{TWO_LOCKS}"
+    assert "lets go of the GIL" in run(together(call, "data.append(1)", before=before))[0]
+    assert run(together(f"with a: {call}", "with a: data.append(1)", before=before))[0] == "holds"

@@ -171,8 +171,11 @@ CHANGES_A_SETTING = {
 }  # fmt: skip
 """Given this many arguments. Other C code reads the setting with no hook, so there is no pass."""
 
-RELEASES_THE_GIL_BETWEEN_ITEMS = _names("writelines executemany")
+RELEASES_THE_GIL_BETWEEN_ITEMS = _names("writelines writerows executemany")
 """Of their last argument. So does `print`, between the pieces that it writes to a file."""
+
+WORKS_IN_PIECES = _names("readline readlines dump load executescript")
+"""On a file they let go of the GIL between pieces, where no step can be put."""
 
 SEES_ALL_THREADS = _names("""
     type.__subclasses__ sys._current_frames sys._current_exceptions sys.getrefcount gc.get_objects

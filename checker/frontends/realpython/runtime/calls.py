@@ -29,6 +29,7 @@ from poolcheck.frontends.realpython.runtime import (
     footprints,
     kinds,
     native,
+    released_gil,
     variables,
 )
 from poolcheck.frontends.realpython.runtime.execution import (
@@ -52,6 +53,8 @@ Handler = Callable[..., Any]
 SPECIAL: dict[str, Handler] = {}
 """By "module.name" or "class.name": the C functions that get a handler of their own."""
 
+_BUILT_IN = (BuiltinFunctionType, MethodWrapperType)
+"""With their subclasses: a C method that is told its defining class has a type of its own."""
 _UNBOUND = (MethodDescriptorType, WrapperDescriptorType, ClassMethodDescriptorType)
 _ONLY_READ = ("len", "any", "all", "truth", "not_", "copy", "__len__")
 _STANDARD = sys.stdlib_module_names
@@ -77,7 +80,7 @@ def call(callee: Any, site: Label) -> Any:
     if cls is FunctionType:
         constants = callee.__code__.co_consts
         return callee if constants and constants[-1] is HOOKS else _unhooked(callee, site)
-    if cls is BuiltinFunctionType or cls is MethodWrapperType:
+    if issubclass(cls, _BUILT_IN):
         return _built_in(callee, site)
     if cls in _UNBOUND if type(cls) is type else False:
         special = SPECIAL.get(f"{callee.__objclass__.__name__}.{callee.__name__}")
@@ -233,7 +236,7 @@ def call_native(
     execution = EXECUTION
     if not execution.shared or not execution.active:
         return function(*_in_order(name, site, arguments), **keywords)
-    _check_control(package, name, site, arguments)
+    _check_control(package, name, arguments)
     if package == "posix":
         _refuse_blocking(name, arguments)
     given = [each for each in (*arguments, *keywords.values()) if type(each) not in SCALARS]
@@ -242,7 +245,10 @@ def call_native(
     find = footprints.of_standard_call if is_standard else footprints.of_extension_call
     subject = receiver if receiver is not NO_RECEIVER else given[0] if given else None
     title = f".{name}()" if receiver is not NO_RECEIVER else f"{name}()"
-    found = native.touch(site, partial(find, package, name, receiver, given), title, subject)
+    survey = partial(find, package, name, receiver, given)
+    if released_gil.may_matter(package, name, given):
+        released_gil.watch_call(site, name, receiver, given, survey())
+    found = native.touch(site, survey, title, subject)
     if found.writes and kind_of(receiver) == kinds.FILE:
         c_finalizers.note_call(receiver, name)
     if found.writes and not _is_bookkeeping(receiver):
@@ -261,7 +267,7 @@ def call_native(
 _NOTHING = Survey()
 
 
-def _check_control(package: str, name: str, site: Label, arguments: tuple[Any, ...]) -> None:
+def _check_control(package: str, name: str, arguments: tuple[Any, ...]) -> None:
     what = atomic.CANNOT_BE_CONTROLLED.get(package)
     if what and name not in atomic.INTERPRETER_SETTINGS:
         give_up(f"{what} ({package.lstrip('_')}.{name}) cannot be controlled")
@@ -270,8 +276,6 @@ def _check_control(package: str, name: str, site: Label, arguments: tuple[Any, .
         # These two change nothing that the program could have relied on.
         if module_of(next(program_frames())) not in ("_strptime", "csv"):
             doubt_unless_alone(f"{name}() is called")
-    if name == "executescript" and site in EXECUTION.knowledge.racy:
-        doubt_unless_alone("executescript() is called with no lock")
 
 
 def _switching_between(items: Any) -> Iterator[Any]:

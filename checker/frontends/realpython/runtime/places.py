@@ -104,6 +104,8 @@ def variables_read(owner: object, name: str) -> list[Place]:
         found.append(place_of(_CLASSES, name))
     if type(owner) is GeneratorType:
         found.append(place_of(owner))
+    elif kind_of(owner) >= kinds.FILE and name in _native_fields(type(owner)):
+        found += [it for it in behind(owner) if it is not FILES]
     return found
 
 
@@ -142,7 +144,7 @@ def owner_of(namespace: object) -> Any:
     return namespace if "__builtins__" in namespace else None
 
 
-def behind(native: Any) -> list[Place]:
+def behind(native: Any, *, changes: bool = False) -> list[Place]:
     """Its own place, and those of the files and buffers that it passes data to or from."""
     found, pending, seen = [], [native], set()
     for thing in pending:
@@ -150,7 +152,7 @@ def behind(native: Any) -> list[Place]:
         if address(thing) in seen or address(thing) in IGNORED:
             continue
         seen.add(address(thing))
-        if cls is BuiltinMethodType:
+        if issubclass(cls, BuiltinMethodType):
             pending.append(thing.__self__)
         elif cls is memoryview:
             found.append(place_of(thing))
@@ -163,6 +165,10 @@ def behind(native: Any) -> list[Place]:
             if kind == kinds.FILE or _may_use_files(cls):
                 found.append(FILES)
             pending += [each for each in parts_of(thing) if type(each) not in SCALARS]
+            if cls.__module__ == "decimal" and cls.__name__ == "Context":
+                pending += thing.flags, thing.traps  # It hides these from the collector.
+            for name in _native_fields(cls) if changes else ():
+                watch(name)
     return found
 
 
@@ -211,9 +217,7 @@ class Survey:
             self._write_attributes(thing, fields_of(thing))
         else:
             self._seen.add(key)
-            self.writes += behind(thing) if kind >= kinds.FILE else [place_of(thing)]
-            if kind >= kinds.FILE:
-                self._write_attributes(thing, _native_fields(type(thing)), every=False)
+            self.writes += behind(thing, changes=True) if kind >= kinds.FILE else [place_of(thing)]
 
     def read(self, things: Iterable[Any], depth: int) -> None:
         """An iterator among them is advanced, and so is written."""
@@ -223,8 +227,8 @@ class Survey:
             kind, key = kind_of(thing), address(thing)
             if decimal and issubclass(type(thing), decimal.Decimal):
                 # Arithmetic reads the context's precision and sets its flags. Threads can share it.
-                context = decimal.getcontext()
-                self.writes += place_of(context), place_of(context.flags)
+                self.writes += behind(decimal.getcontext(), changes=True)
+                self.reads += behind(decimal.DefaultContext)
             if kind == kinds.VALUE or key in seen or key in IGNORED:
                 continue
             seen.add(key)
@@ -269,11 +273,11 @@ class Survey:
         for name in EXECUTION.knowledge.watched:
             self.reads += variables_read(owner, name)
 
-    def _write_attributes(self, owner: object, names: Iterable[Any], *, every: bool = True) -> None:
+    def _write_attributes(self, owner: object, names: Iterable[Any]) -> None:
         names = [name for name in names if type(name) is str]
         for name in names:
             watch(name)
-        for name in EXECUTION.knowledge.watched if every else names:
+        for name in EXECUTION.knowledge.watched:
             if place := variable(owner, name):
                 self.writes.append(place)
 

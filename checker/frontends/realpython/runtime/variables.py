@@ -36,14 +36,20 @@ _NOTICEABLE_SECONDS = 0.01
 
 
 def begin_execution() -> None:
-    WATCHED.update(EXECUTION.knowledge.watched, _TIME_STAMPS, _GENERATOR_STATE, ["modules"])
+    WATCHED.update(
+        EXECUTION.knowledge.watched, _TIME_STAMPS, _GENERATOR_STATE, ["modules", "f_locals"]
+    )
     EXECUTION.knowledge.watched = WATCHED
 
 
 def read(owner: T, name: str, site: Label) -> T:
     if type(owner) is ProxyType or type(owner) is CallableProxyType:
         _use_proxy(owner, site)
-    if name in WATCHED and EXECUTION.active and (found := places.variables_read(owner, name)):
+    if name not in WATCHED or not EXECUTION.active:
+        return owner
+    if name == "f_locals":
+        _doubt_if_foreign(owner)
+    if found := places.variables_read(owner, name):
         if type(owner) is stat_result:
             _refuse_time_stamp(owner)
         elif name == "modules" and owner is sys and site >= 0:
@@ -57,6 +63,13 @@ def read(owner: T, name: str, site: Label) -> T:
 def _use_proxy(proxy: object, site: Label) -> None:
     if EXECUTION.shared and EXECUTION.active:
         LIFETIMES.dereferencing(proxy, site)
+
+
+def _doubt_if_foreign(frame: object) -> None:
+    """Local variables have no hooks, since only their own thread normally sees them."""
+    own = [*program_frames()]
+    if type(frame) is FrameType and frame not in own and is_users(own[0].f_code.co_filename):
+        doubt_unless_alone("another frame's f_locals is read")
 
 
 def _refuse_time_stamp(status: Any) -> None:
