@@ -315,6 +315,28 @@ IMPLICIT_READS = {
         "items.extend([1])",
         "assert len(items) == len(items)",
     ),
+    "a class's namespace": (BOX, "Box.m = 1\ndel Box.m", "assert 'm' not in vars(Box)"),
+    "a property that takes a store": (BOX, "Box.m = property()\ndel Box.m", "box.m = 1"),
+    "a method that C code looks up": (
+        f"{BOX}\nbox.write = len",
+        "box.write = None\nbox.write = len",
+        "print(file=box)",
+    ),
+    "a factory written in C": (
+        "c = itertools.count()\nd = collections.defaultdict(c.__next__)",
+        "d[1], d[2]",
+        "assert next(c) != 1",
+    ),
+    "a special method written in C": (
+        "inner = []\nclass Box:\n    __len__ = inner.__len__",
+        BLINKS,
+        "assert not len(Box())",
+    ),
+    "another thread's locals": (
+        "data, found = threading.local(), [{}]",
+        "found[0] = vars(data)\ndata.n = 1\ndel data.n",
+        "assert not found[0]",
+    ),
     "a decimal context": (
         "import decimal\nc = decimal.Context(9)",
         "c.prec = 1\nc.prec = 9",

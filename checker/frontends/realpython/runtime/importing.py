@@ -23,12 +23,14 @@ from poolcheck.frontends.realpython.runtime.iteration import look
 from poolcheck.frontends.realpython.runtime.library import LIBRARIES
 from poolcheck.frontends.realpython.runtime.lifetimes import LIFETIMES
 from poolcheck.frontends.realpython.runtime.outcome import give_up
+from poolcheck.frontends.realpython.runtime.places import ATTRIBUTES
 from poolcheck.frontends.realpython.runtime.preloading import Preloader
 from poolcheck.frontends.realpython.runtime.standins.locks import NO_LOCK, RLock
 
 _bootstrap: Any = sys.modules["_frozen_importlib"]
 _compile, _exec, _eval = builtins.compile, builtins.exec, builtins.eval
 _find_and_load, _import = _bootstrap._find_and_load, builtins.__import__
+_real_find_spec = _bootstrap._find_spec
 _ANNOTATIONS = __future__.annotations.compiler_flag
 _LEAVES_SOURCE = ast.PyCF_ONLY_AST
 _WORTH_CACHING = 80
@@ -63,6 +65,7 @@ class Importer:
 
         SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
         _bootstrap._find_and_load = self._find_and_load
+        _bootstrap._find_spec = _find_spec
         vars(builtins).update(compile=self._builtin_compile, exec=self._exec, eval=self._eval)
 
     def begin_execution(self) -> None:
@@ -98,6 +101,8 @@ class Importer:
     ) -> Any:
         if not dont_inherit:
             flags |= sys._getframe(1).f_code.co_flags & _ANNOTATIONS
+        if warnings := sys.modules.get("warnings"):
+            look(vars(warnings).get("filters"), _FILTERS, title="reads")
         if flags & _LEAVES_SOURCE or mode == "func_type":
             return _compile(source, filename, mode, flags, True, optimize, **more)
         return self._generated(source, fsdecode(filename), mode, flags)
@@ -176,11 +181,20 @@ class Importer:
         home = (globals or {}).get("__package__") or "" if level else name
         with self._locks.get(home.partition(".")[0]) or NO_LOCK:
             module = _import(name, globals, locals, fromlist, level)
+        if "*" in (fromlist or ()):
+            look(module, _STAR, ATTRIBUTES, "imports all of")
+            look(vars(module).get("__all__"), _STAR - 1, title="reads")
         for member in fromlist or ():
             if member in variables.WATCHED:
                 importer = next(program_frames()).f_code.co_qualname
                 variables.read(module, member, crc32(f"{importer} {member}".encode()) % 2**30)
         return module
+
+
+def _find_spec(*arguments: Any, **keywords: Any) -> Any:
+    if EXECUTION.shared:
+        _read_import_state()
+    return _real_find_spec(*arguments, **keywords)
 
 
 def _read_import_state() -> None:
@@ -190,4 +204,6 @@ def _read_import_state() -> None:
 
 
 _IMPORTS: Label = -10
+_STAR: Label = -24
+_FILTERS: Label = -26
 _KEPT_PACKAGES = ("poolcheck", "encodings", "greenlet")

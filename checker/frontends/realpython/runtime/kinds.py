@@ -7,7 +7,7 @@ import io
 import re
 import types
 import weakref
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from poolcheck.frontends.realpython.runtime.atomic import UNCHANGING_TYPES
@@ -54,6 +54,7 @@ KINDS: dict[int, int] = {}
 """By the address of a class, since a metaclass may define `__hash__`."""
 _kept: list[type] = []
 PER_THREAD_BASES: list[type] = []
+ON_NEW_CLASS: list[Callable[[type], None]] = []
 
 
 def kind_of(thing: object) -> int:
@@ -65,6 +66,8 @@ def kind_of_class(cls: type) -> int:
     if (kind := KINDS.get(address(cls))) is None:
         _kept.append(cls)  # Or its address could become another class's.
         kind = KINDS[address(cls)] = _classify(cls)
+        for examine in ON_NEW_CLASS:
+            examine(cls)
     return kind
 
 

@@ -31,6 +31,7 @@ from poolcheck.frontends.realpython.runtime.libraries import (
     process_pools,
     pytest_runner,
     randomness,
+    registries,
     synchronization,
 )
 from poolcheck.frontends.realpython.runtime.library import LIBRARIES, KnownLibrary
@@ -44,7 +45,16 @@ from poolcheck.frontends.realpython.runtime.standins import chance, clock, threa
 from poolcheck.frontends.realpython.runtime.standins.simple_queue import queue_module
 from poolcheck.frontends.realpython.runtime.standins.thread_local import _local
 
-_KNOWN = (caches, futures, logs, process_pools, pytest_runner, randomness, synchronization)
+_KNOWN = (
+    caches,
+    futures,
+    logs,
+    process_pools,
+    pytest_runner,
+    randomness,
+    registries,
+    synchronization,
+)
 _UNPICKLES = -22
 """The label of the read by which `pickle` finds a class in its module."""
 _FRAMES_PER_CALL = 3
@@ -177,8 +187,8 @@ _AUDITED = files.AUDITED | guards.AUDITED
 def _prepare_classes() -> bool:
     for cls in kinds.all_classes():
         kinds.has_finalizer(cls)  # It is classified now, so that not every execution has to.
-        for member in vars(cls).values():
-            special_calls.watch_getter(member)
+        special_calls.watch_members(cls)
+    kinds.ON_NEW_CLASS.append(special_calls.watch_members)
     return True
 
 

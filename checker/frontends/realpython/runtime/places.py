@@ -6,6 +6,7 @@ when the object dies if it takes a weak reference, and otherwise when a new one 
 
 import sys
 import weakref
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
@@ -20,7 +21,14 @@ from itertools import (
     takewhile,
     zip_longest,
 )
-from types import BuiltinMethodType, CellType, GeneratorType, MethodType, SimpleNamespace
+from types import (
+    BuiltinMethodType,
+    CellType,
+    GeneratorType,
+    MethodType,
+    MethodWrapperType,
+    SimpleNamespace,
+)
 from typing import Any
 
 from poolcheck.frontends.realpython.runtime import kinds
@@ -40,11 +48,18 @@ RECORDS: dict[int, dict[str, Any]] = {}
 """By an object's address: its places by name, and under None a weak reference or its type."""
 IGNORED: dict[int, object] = {}
 """Objects whose races are known not to matter, such as the standard output and some caches."""
-USED_BY_CALLS: dict[int, object] = {}
-"""The dictionaries of keyword arguments that C code reads, with no hook, to make a call."""
+READ_BY_C: dict[int, object] = {}
+"""The dictionaries that C code reads with no hook, such as a function's default arguments."""
+ALIASES: dict[str, str] = {}
+"""The names under which some class offers a slot that has another name."""
 FILES, _CLASSES, _MODULES = Place(), object(), object()
 _OWNERS: dict[int, Any] = {}
 """By the address of a `__dict__` that the program has asked for: a way to get its object."""
+_OPENED_LOCALS: set[int] = set()
+"""The thread-local objects whose `__dict__` it has asked for, and may have given to others."""
+_VIEW_OF_A_CLASS = vars(type)["__dict__"].__get__
+_DUCK_METHODS = ("write", "flush", "read", "readline", "readinto", "fileno", "close", "keys")
+"""C code looks these up on whatever it is given."""
 
 
 def ignore(thing: object) -> None:
@@ -91,6 +106,9 @@ def variable(owner: Any, name: str) -> Place | None:
         return place_of(object.__getattribute__(owner, "__dict__"), name)
     if type(owner) is CellType:
         return place_of(owner)
+    if kind == kinds.PER_THREAD and address(owner) in _OPENED_LOCALS:
+        if not hasattr(getattr(type(owner), name, 0), "__set__"):
+            return place_of(owner.__dict__)
     is_constant = kind == kinds.VALUE and not type(owner).__dictoffset__
     # The slots of thread-local data are shared by all threads.
     is_own = kind == kinds.PER_THREAD and not hasattr(getattr(type(owner), name, 0), "__set__")
@@ -123,13 +141,19 @@ def watch(name: str, owner: object = None) -> None:
 def note_namespace(owner: Any) -> None:
     """The program is getting this object's `__dict__`, which is another way to its attributes."""
     kind = kind_of(owner)
-    if kind in (kinds.VALUE, kinds.CLASS, kinds.MODULE):
+    if kind in (kinds.VALUE, kinds.MODULE):
         return
     try:
-        namespace = object.__getattribute__(owner, "__dict__")
+        [namespace] = (
+            parts_of(_VIEW_OF_A_CLASS(owner))
+            if kind == kinds.CLASS
+            else [object.__getattribute__(owner, "__dict__")]
+        )
     except AttributeError:
         return
-    if type(namespace) is dict and kind != kinds.PER_THREAD:
+    if kind == kinds.PER_THREAD:
+        _OPENED_LOCALS.add(address(owner))
+    elif type(namespace) is dict:
         is_weak = type(owner).__weakrefoffset__
         key = address(namespace)
         _OWNERS[key] = weakref.ref(owner, partial(_OWNERS.pop, key)) if is_weak else lambda: owner
@@ -186,6 +210,8 @@ def _may_use_files(cls: type) -> bool:
 _LOOKS_INTO_ITEMS = (
     map, filter, accumulate, chain, compress, dropwhile, filterfalse, groupby, starmap, takewhile,
 )  # fmt: skip
+_BOUND_IN_C = (BuiltinMethodType, MethodWrapperType)
+_FACTORY_OF = vars(defaultdict)["default_factory"].__get__
 _ARGUMENTS_OF = vars(BaseException)["args"].__get__
 
 
@@ -203,8 +229,8 @@ class Survey:
         kind, key = kind_of(thing), address(thing)
         if key in IGNORED or kind in (kinds.VALUE, kinds.PER_THREAD, kinds.CLASS):
             return
-        if key in USED_BY_CALLS:
-            doubt_unless_alone("a function's keyword arguments are changed")
+        if key in READ_BY_C:
+            doubt_unless_alone("a dictionary that C code reads is changed")
         if kinds.is_proxy(thing):
             self.write(kinds.behind_proxy(thing))
         elif type(thing) is memoryview:
@@ -218,6 +244,19 @@ class Survey:
         else:
             self._seen.add(key)
             self.writes += behind(thing, changes=True) if kind >= kinds.FILE else [place_of(thing)]
+            if issubclass(type(thing), defaultdict):
+                self._call_from_c(_FACTORY_OF(thing))
+
+    def _call_from_c(self, function: Any) -> None:
+        """If it is written in C too, no hook sees what it is bound to."""
+        if type(function) is partial:
+            self._call_from_c(function.func)
+            bound = function.args
+        else:
+            bound = (function.__self__,) if issubclass(type(function), _BOUND_IN_C) else ()
+        for thing in bound:
+            if kind_of(thing) >= kinds.CONTAINER and address(thing) not in self._seen:
+                self.write(thing)
 
     def read(self, things: Iterable[Any], depth: int) -> None:
         """An iterator among them is advanced, and so is written."""
@@ -232,6 +271,9 @@ class Survey:
             if kind == kinds.VALUE or key in seen or key in IGNORED:
                 continue
             seen.add(key)
+            if type(thing).__dictoffset__:
+                for name in EXECUTION.knowledge.watched.intersection(_DUCK_METHODS):
+                    self.reads += variables_read(thing, name)
             if kind >= kinds.ITERATOR:
                 if kind >= kinds.FILE or kind == kinds.GENERATOR:
                     self._use_whole(thing, kind)

@@ -31,12 +31,14 @@ class Preloader:
         """By a module's name: itself, and the others that were loaded along with it."""
         self._tried: set[str] = set()
         self._is_busy = False
+        self._finders: list[object] = []
         self._requests, self._to_server = os.pipe()
         os.set_blocking(self._requests, False)
         os.set_blocking(self._to_server, False)
 
     def begin_execution(self, names: Iterable[str]) -> None:
         """What the server has not preloaded yet is preloaded here, with the same result."""
+        self._finders = [*sys.meta_path]
         for name in sorted(set(names) - self._tried):
             with suppress(BlockingIOError):
                 os.write(self._to_server, f"{name} ".encode())
@@ -54,7 +56,10 @@ class Preloader:
     def reveal(self, name: str) -> ModuleType | None:
         if self._is_busy and not can_be_preloaded(name):
             raise _Acts
-        brought = self._hidden.get(name, {})
+        # A finder that the program has added since must get its say.
+        brought = (
+            self._hidden.get(name, {}) if self._is_busy or sys.meta_path == self._finders else {}
+        )
         new = {it: module for it, module in brought.items() if it not in sys.modules}
         sys.modules.update(new)
         for each, module in new.items():

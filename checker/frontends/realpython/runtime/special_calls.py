@@ -5,12 +5,12 @@ import sys
 import weakref
 from functools import partial
 from operator import attrgetter, itemgetter, methodcaller
-from types import MethodWrapperType, SimpleNamespace
+from types import BuiltinMethodType, MemberDescriptorType, MethodWrapperType, SimpleNamespace
 from typing import Any
 
 from poolcheck.frontends.realpython.protocol import Label
 from poolcheck.frontends.realpython.runtime import kinds, places, variables
-from poolcheck.frontends.realpython.runtime.atomic import SEES_ALL_THREADS
+from poolcheck.frontends.realpython.runtime.atomic import SEES_ALL_THREADS, SPECIAL_METHODS
 from poolcheck.frontends.realpython.runtime.calls import (
     SPECIAL,
     call,
@@ -25,6 +25,7 @@ from poolcheck.frontends.realpython.runtime.lifetimes import LIFETIMES
 from poolcheck.frontends.realpython.runtime.outcome import doubt_unless_alone
 
 _PROPERTIES: Label = -20
+_SPECIAL_METHODS: Label = -23
 _WEAK_CONTAINERS = ("weakref", "_weakrefset")
 
 
@@ -80,6 +81,7 @@ class _InPieces:
 
 def _print(site: Label, function: Any, /, *arguments: Any, file: Any = None, **more: Any) -> Any:
     file = variables.read(sys, "stdout", site + 1).stdout if file is None else file
+    variables.read(file, "write", site + 1)
     if EXECUTION.shared and kinds.kind_of(file) == kinds.FILE and not places.is_ignored(file):
         file = _InPieces(file, site + 2)
     return call_native(site, function, "builtins", NO_RECEIVER, *arguments, file=file, **more)
@@ -100,7 +102,7 @@ def _warn(
     function(message, category, max(stacklevel, 1) + 1, *more, **keywords)
 
 
-def watch_getter(member: Any) -> Any:
+def _watch_getter(member: Any) -> Any:
     """A property whose getter is written in C would read its object with no hook."""
     if type(member) is property and type(member.fget) in (attrgetter, itemgetter, methodcaller):
         getter = partial(call_getter, _PROPERTIES, member.fget)
@@ -108,8 +110,23 @@ def watch_getter(member: Any) -> Any:
     return member
 
 
+def watch_members(cls: type) -> None:
+    """The interpreter would use these with no hook."""
+    for name, member in [*vars(cls).items()]:
+        _watch_getter(member)
+        if issubclass(type(member), (BuiltinMethodType, MethodWrapperType)):
+            if name in SPECIAL_METHODS and kinds.kind_of(member.__self__) >= kinds.CONTAINER:
+                type.__setattr__(cls, name, staticmethod(partial(_call_hooked, member)))
+        elif type(member) is MemberDescriptorType and member.__name__ != name:
+            places.ALIASES[name] = member.__name__
+
+
+def _call_hooked(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
+    return call(function, _SPECIAL_METHODS)(*arguments, **keywords)
+
+
 def _property(site: Label, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
-    return watch_getter(function(*arguments, **keywords))
+    return _watch_getter(function(*arguments, **keywords))
 
 
 def _sees_all_threads(site: Label, function: Any, /, *arguments: Any) -> Any:

@@ -95,11 +95,18 @@ def write(owner: T, name: str, site: Label) -> T:
     if execution.shared and execution.active and (place := places.variable(owner, name)):
         if name not in WATCHED or kinds.kind_of(owner) == kinds.CLASS:
             places.watch(name, owner)
+        if places.ALIASES and _is_aliased(owner, name):
+            doubt_unless_alone(f"{name}, which has a second name, is changed")
+        elif name == "value" and issubclass(type(owner), StopIteration):
+            doubt_unless_alone("the value of a StopIteration is changed")
         if name[:2] == "__" or name == "cell_contents":
             _doubt_if_behaviour_changes(owner, name)
         # Setting an attribute of a C object may change any of its state.
         is_native = kinds.kind_of(owner) >= kinds.FILE or name == "default_factory"
-        access(site, (), (place, place_of(owner)) if is_native else (place,))
+        # The class may have a property of that name, which then takes the value.
+        is_on_class = name in execution.knowledge.on_classes
+        reads = places.variables_read(owner, name)[1:] if is_on_class else ()
+        access(site, reads, (place, place_of(owner)) if is_native else (place,))
         if execution.observer:
             execution.observer.variable(place, owner, name, writes=True)
     return owner
@@ -117,6 +124,13 @@ def _doubt_if_behaviour_changes(owner: Any, name: str) -> None:
         )
     if matters:
         doubt_unless_alone(f"{name} is changed")
+
+
+def _is_aliased(owner: object, name: str) -> bool:
+    pairs = (pair for pair in places.ALIASES.items() if name in pair)
+    return any(
+        getattr(type(owner), alias, 0) is getattr(type(owner), slot, 1) for alias, slot in pairs
+    )
 
 
 def _is_in_use(cls: type) -> bool:
@@ -146,7 +160,7 @@ def exposed(owner: T, name: str) -> T:
     is_callable = issubclass(type(owner), (FunctionType, partial))
     if is_callable and is_users(sys._getframe(1).f_code.co_filename):
         if type(found := getattr(owner, name, None)) is dict:
-            places.USED_BY_CALLS[address(found)] = found
+            places.READ_BY_C[address(found)] = found
     return owner
 
 
