@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, assert_never
 
 from poolcheck.analysis.held_locks import Holds, after_hold, locks_held
+from poolcheck.analysis.updates import Update, updates_of
 from poolcheck.ir import ops
 from poolcheck.ir.program import SELF, Program, Routine, blocks_of
 from poolcheck.ir.types import Datum, Field, Kind, Ref
@@ -26,6 +27,8 @@ class Access(NamedTuple):
     """
     locks: frozenset[Ref] = frozenset()
     locking: bool = False
+    update: Update | None = None
+    """What it is part of, if it commutes with others of its sort."""
 
 
 @dataclass(eq=False)
@@ -43,6 +46,7 @@ class Footprint:
     waits_for_lock: bool = False
     acquires: bool = False
     releases: bool = False
+    may_exit: bool = False
 
 
 def overlap(first: Access, second: Access) -> bool:
@@ -64,20 +68,17 @@ class Footprints:
     def __init__(self, program: Program) -> None:
         self.steps: dict[ops.Step, Footprint] = {}
         for kind, routine in program.threads.items():
-            held, ways = locks_held(routine), _ways(kind, routine)
+            held, ways, updates = locks_held(routine), _ways(kind, routine), updates_of(routine)
             for step in routine.steps:
-                self.steps[step] = _footprint(kind, step, held, ways)
+                self.steps[step] = _footprint(kind, step, held, ways, updates)
         self.by_field: dict[Field, dict[Access, None]] = defaultdict(dict)
         for footprint in self.steps.values():
             for access in footprint.accesses:
                 self.by_field[access.field][access] = None
         for goal in program.goals:
             if goal.routine and goal.moment == "state":
-                for op in goal.routine.instructions():
-                    if isinstance(op, ops.Load):
-                        self.by_field[op.field][Access(None, op.field, False, _known(op.owner))] = (
-                            None
-                        )
+                for access in reads_of(goal.routine):
+                    self.by_field[access.field][access] = None
         everything = [access for accesses in self.by_field.values() for access in accesses]
         # A lock gives no mutual exclusion if code other than its own methods writes its fields.
         # Collect the kinds of such locks, so that `_race` does not trust them.
@@ -103,10 +104,22 @@ class Footprints:
     def races(self, footprint: Footprint) -> bool:
         return any(self.rivals[access] for access in footprint.accesses)
 
-    def visible(self, footprint: Footprint) -> bool:
-        """Whether the step can change the value of a property that is checked in every state."""
-        rivals = (rival for access in footprint.accesses for rival in self.rivals[access])
-        return any(rival.thread is None for rival in rivals)
+    def trusted_locks(self, step: ops.Step) -> set[Ref]:
+        """The locks that no other thread can hold while one is about to take this step."""
+        held = (lock for lock, count in self.steps[step].holds.items() if count > 0)
+        return {lock for lock in held if isinstance(lock, Ref) and lock.kind not in self._tampered}
+
+
+def reads_of(invariant: Routine) -> list[Access]:
+    loads = (op for op in invariant.instructions() if isinstance(op, ops.Load))
+    return list({Access(None, op.field, False, _known(op.owner)): None for op in loads})
+
+
+def only_object(operand: ops.Operand) -> Ref | None:
+    """The object, if the operand can refer to no other."""
+    kinds = operand.type.kinds
+    is_alone = len(kinds) == 1 and len(kinds[0].labels) == 1
+    return Ref(kinds[0], 0) if is_alone else _known(operand)
 
 
 def _known(operand: ops.Operand) -> Ref | None:
@@ -138,7 +151,11 @@ def _ways(kind: Kind, routine: Routine) -> dict[int, Hashable]:
 
 
 def _footprint(
-    kind: Kind, step: ops.Step, held: dict[ops.Block, Holds], ways: dict[int, Hashable]
+    kind: Kind,
+    step: ops.Step,
+    held: dict[ops.Block, Holds],
+    ways: dict[int, Hashable],
+    updates: dict[int, Update],
 ) -> Footprint:
     footprint = Footprint(kind, step, held[step.target])
     for block in blocks_of(step):
@@ -146,8 +163,10 @@ def _footprint(
         for op in block.instructions:
             match op:
                 case ops.Load() | ops.Store():
-                    if op.field.mutable and not (isinstance(op, ops.Store) and op.constructing):
-                        footprint.accesses[_access(kind, op, holds, ways)] = None
+                    is_private = op.tidying or (isinstance(op, ops.Store) and op.constructing)
+                    if op.field.mutable and not is_private:
+                        access = _access(kind, op, holds, ways)
+                        footprint.accesses[access._replace(update=updates.get(id(op)))] = None
                 case ops.Compute() | ops.Copy() | ops.Relative() | ops.IsKind() | ops.Choose():
                     pass  # These touch only registers.
                 case (
@@ -172,7 +191,9 @@ def _footprint(
                 footprint.waits_for_lock |= end.on_lock
             case ops.Step():
                 footprint.following.append(end)
-            case ops.Branch() | ops.Jump() | ops.Repeat() | ops.Exit() | ops.Fault():
+            case ops.Exit():
+                footprint.may_exit = True
+            case ops.Branch() | ops.Jump() | ops.Repeat() | ops.Fault():
                 pass
             case _:
                 assert_never(end)

@@ -9,16 +9,23 @@ thread only moves left. Any run can then be reordered so that each sequence
 
 is uninterrupted, and the states inside such a sequence need not be stored.
 
-A property that is checked in every state counts as a thread that reads without locks, so a
-sequence changes what it sees at most once. A step that can block only ever begins a sequence,
-which keeps every deadlock. Cutting a sequence short anywhere is safe.
+A step that can block only ever begins a sequence, which keeps every deadlock. Cutting a sequence
+short anywhere is safe. Two updates that commute, such as increments, do not race.
+
+An invariant is not checked inside sequences, so a state that violates it must lead to a stored one
+that does. Take each thread that is inside a sequence there. If it has taken only right movers, undo
+them, and otherwise let it finish. That is harmless for steps which write nothing that the invariant
+reads. Any other may still be a right mover if it always leads to a place that excuses the invariant
+(see `excuses`), and a left mover if it begins at one. No thread stands at such a place while the
+invariant is violated, so these steps are never among those that have to be undone or finished.
 """
 
 from typing import NamedTuple
 
-from poolcheck.analysis.footprints import Footprints
+from poolcheck.analysis.excuses import Excuses
+from poolcheck.analysis.footprints import Access, Footprints, overlap, reads_of
 from poolcheck.ir.ops import Choose, Step
-from poolcheck.ir.program import blocks_of
+from poolcheck.ir.program import Program, blocks_of
 
 MAX_MERGED = 24
 """The most steps that are run as one sequence."""
@@ -33,10 +40,6 @@ class Mobility(NamedTuple):
     right: bool
     left: bool
     may_block: bool
-
-    def may_follow(self, only_right_movers: bool) -> bool:
-        """Whether the step can extend a sequence, which may so far have only right movers."""
-        return not self.may_block and (only_right_movers or self.left)
 
 
 def fusing(footprints: Footprints) -> dict[Step, Mobility]:
@@ -57,13 +60,25 @@ def fusing(footprints: Footprints) -> dict[Step, Mobility]:
     return found
 
 
-def mobility(footprints: Footprints) -> dict[Step, Mobility]:
+def mobility(program: Program, footprints: Footprints) -> dict[Step, Mobility]:
+    invariants = [it.routine for it in program.goals if it.routine and it.moment == "state"]
+    watchers = [(reads_of(it), Excuses(program, footprints, it)) for it in invariants]
     found = {}
     for step, footprint in footprints.steps.items():
-        moves = not footprints.races(footprint)
-        found[step] = Mobility(
-            right=moves and not footprint.releases and not footprint.starts,
-            left=moves and not footprint.acquires,
-            may_block=footprint.may_block,
-        )
+        moves = not any(_conflicts(footprints, access) for access in footprint.accesses)
+        right = moves and not footprint.releases and not footprint.starts
+        left = moves and not footprint.acquires
+        for reads, excuses in watchers if moves else ():
+            if any(overlap(access, read) for access in footprint.accesses for read in reads):
+                right = (
+                    right and not footprint.may_exit and all(map(excuses.at, footprint.following))
+                )
+                left = left and excuses.at(step)
+        found[step] = Mobility(right, left, footprint.may_block)
     return found
+
+
+def _conflicts(footprints: Footprints, access: Access) -> bool:
+    """Whether its order matters with some access of another thread."""
+    rivals = (rival for rival in footprints.rivals[access] if rival.thread)
+    return any(not (access.update and access.update.commutes_with(it.update)) for it in rivals)

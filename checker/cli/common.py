@@ -1,5 +1,6 @@
 """What the commands share: the Reply that each returns, the exit statuses and common options."""
 
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -7,6 +8,7 @@ from typing import Any, NamedTuple
 import click
 
 from poolcheck.report.result import JSON_FORMAT
+from poolcheck.results.sharing import shareable
 from poolcheck.results.verdicts import Verdict
 
 HOLDS, VIOLATED, ERROR, INCONCLUSIVE = range(4)
@@ -66,3 +68,9 @@ limit_options = _option_group(
     click.option("--max-memory", metavar="SIZE", help="Such as 2G. Default: 80% of what is free."),
     click.option("--timeout", type=float, metavar="SECONDS", help="Stop a search after this long."),
 )
+
+
+def echo_safely(text: str) -> None:
+    """Print it with no secrets, and with escapes for what the terminal cannot show."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    click.echo(shareable(text).encode(encoding, "backslashreplace"))

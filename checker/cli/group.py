@@ -14,6 +14,7 @@ from poolcheck.cli.common import (
     STATUS,
     VIOLATED,
     Reply,
+    echo_safely,
     json_option,
     limit_options,
     selection_options,
@@ -22,7 +23,7 @@ from poolcheck.cli.conform_command import conform
 from poolcheck.cli.inspect_commands import INSPECTING
 from poolcheck.cli.output_options import WritingCommand, html_option, junit_option, output_option
 from poolcheck.cli.outputs import write_outputs
-from poolcheck.cli.progress import progress_line
+from poolcheck.cli.progress import clear_progress_line, progress_line
 from poolcheck.cli.replay_command import replay
 from poolcheck.cli.run_command import run
 from poolcheck.cli.scenario_options import ScenarioCommand
@@ -34,7 +35,8 @@ from poolcheck.language.model import Model
 from poolcheck.report.claims import claims_json, format_claims
 from poolcheck.report.output_files import OutputKind
 from poolcheck.report.page import claims_page, write_page
-from poolcheck.report.result import format_result, result_json
+from poolcheck.report.result import format_early_violation, format_result, result_json
+from poolcheck.results.verdicts import PropertyResult
 
 
 @click.group(
@@ -75,14 +77,26 @@ def check(
 
     MODEL is a bundled name, FILE.py or FILE.py:Class. `check MODEL --help` lists its options.
     """
+    shown: list[str] = []
+
+    def show_now(found: PropertyResult) -> None:
+        clear_progress_line()
+        echo_safely(f"{format_early_violation(found)}\n")
+        shown.append(found.name)
+
     with progress_line("states", "to expand") as progress:
         scenario = Scenario.of(*model, options)
         result = check_model(
-            scenario, reduce=not no_reduce, nearest=bool(html), progress=progress, **settings
+            scenario,
+            reduce=not no_reduce,
+            nearest=bool(html),
+            progress=progress,
+            on_violation=show_now,
+            **settings,
         )
     witnesses = bool(settings["properties"])
     write_outputs(result, save_trace, junit, html, witnesses=witnesses)
-    text = format_result(result, witnesses=witnesses)
+    text = format_result(result, witnesses=witnesses, shown=shown)
     return Reply(STATUS[result.verdict], text, result_json(result))
 
 

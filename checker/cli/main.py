@@ -9,7 +9,7 @@ from contextlib import redirect_stdout
 
 import click
 
-from poolcheck.cli.common import INCONCLUSIVE, Reply, error_reply
+from poolcheck.cli.common import INCONCLUSIVE, Reply, echo_safely, error_reply
 from poolcheck.cli.group import poolcheck
 from poolcheck.errors import PoolcheckError
 from poolcheck.report.result import JSON_FORMAT
@@ -24,13 +24,12 @@ def run(arguments: list[str]) -> int:
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
         reply = _reply(arguments)
     data = shareable(reply.data) if as_json else {}
-    reply = Reply(reply.status, shareable(reply.text), data, shareable(reply.error))
+    reply = Reply(reply.status, reply.text, data, shareable(reply.error))
     try:
         if as_json and reply.data:
             click.echo(json.dumps(reply.data))
         elif reply.text:
-            encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-            click.echo(reply.text.encode(encoding, "backslashreplace"))
+            echo_safely(reply.text)
     except BrokenPipeError:
         raise
     except OSError as error:

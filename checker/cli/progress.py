@@ -29,5 +29,10 @@ def progress_line(counted: str, left: str) -> Iterator[Callable[[int, int], None
     try:
         yield show
     finally:
+        clear_progress_line()
+
+
+def clear_progress_line() -> None:
+    if sys.stderr.isatty():
         sys.stderr.write("\r\x1b[K")
         sys.stderr.flush()

@@ -16,7 +16,7 @@ from poolcheck.frontends.python.scenario import Scenario
 from poolcheck.frontends.python.selection import select_properties
 from poolcheck.frontends.python.subject import ModelSubject
 from poolcheck.language.model import Model
-from poolcheck.results.verdicts import Result
+from poolcheck.results.verdicts import PropertyResult, Result
 
 
 @refusing_ambiguous_keywords
@@ -38,11 +38,13 @@ def check(
     random: int | None = None,
     seed: int = 0,
     progress: Callable[[int, int], None] | None = None,
+    on_violation: Callable[[PropertyResult], None] | None = None,
     **more_options: Any,
 ) -> Result:
     """Decide the model's properties in one scenario. The result is true only if they all hold.
 
-    The scenario's options are given as further keywords, or in a mapping.
+    The scenario's options are given as further keywords, or in a mapping. A long search calls
+    `on_violation` with each violation as soon as it is found, and goes on.
     """
     from poolcheck.commands.pipeline import Settings, run_check
     from poolcheck.engines.limits import parse_size
@@ -69,6 +71,7 @@ def check(
         random_runs=random,
         seed=seed,
         progress=progress,
+        on_violation=on_violation,
     )
     selected = select_properties(scenario.model, properties, skip)
     skipped = [name.replace("_", "-") for name in skip]

@@ -1,10 +1,11 @@
 """Runs one check from end to end: translate, search, and explain what was found."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
+from poolcheck.analysis.burden import burden, may_add_states
 from poolcheck.commands.tracing import explained_trace
 from poolcheck.engines.explicit.engine import ExplicitEngine
 from poolcheck.engines.explicit.reductions import ALL_REDUCTIONS, Reductions
@@ -32,6 +33,8 @@ class Settings:
     random_runs: int | None = None
     seed: int = 0
     progress: Progress | None = None
+    on_violation: Callable[[PropertyResult], None] | None = None
+    """Is told of each violation that a long search finds, while that goes on."""
 
 
 def run_check(subject: Subject, settings: Settings) -> Result:
@@ -44,7 +47,13 @@ class _Check:
 
     def __init__(self, subject: Subject, settings: Settings, limits: Limits, unwinds: bool) -> None:
         self._subject, self._settings, self._limits = subject, settings, limits
-        self._translate = partial(subject.translate, unwinds=unwinds)
+        self._unwinds = unwinds
+        self._reported = [*subject.meanings, *subject.implied]
+        self._early: dict[str, PropertyResult] = {}
+        """What was decided while the search was still under way."""
+        self._lighter: tuple[Subject, Translation] | None = None
+        """What to search next, in place of going on."""
+        self._whole: Translation | None = None
         self._compilers = Compilers()
         undecided = {
             name: PropertyResult(name, meaning, Verdict.INCONCLUSIVE)
@@ -56,15 +65,14 @@ class _Check:
     def run(self) -> Result:
         result, settings, began = self._result, self._settings, time.perf_counter()
         try:
-            keep_ghosts = settings.outcomes or not settings.reductions.ghosts
-            translate = partial(self._translate, keep_ghosts=keep_ghosts)
-            self._translation = self._limits.imposed_on(translate)
+            self._translation = self._translate(self._subject)
             with self._limits.clock_stopped():
                 kernel()
             translating = time.perf_counter() - began
-            findings = self._search(self._safety_engine(), self._goals(*self._subject.meanings))
+            findings = self._search_for_safety()
         except STOPPING_ERRORS as error:
             result.stop = stop_for(error)
+            result.properties |= self._early
             return result
         result.compile_seconds = translating + self._compilers.seconds
         self._take_verdicts(findings)
@@ -77,6 +85,49 @@ class _Check:
             result.never_ran = self._translation.source.unused_code(findings.covered)
         return result
 
+    def _translate(self, subject: Subject) -> Translation:
+        keep_ghosts = self._settings.outcomes or not self._settings.reductions.ghosts
+        translate = partial(subject.translate, keep_ghosts=keep_ghosts, unwinds=self._unwinds)
+        return self._limits.imposed_on(translate)
+
+    def _search_for_safety(self) -> Findings:
+        while True:
+            findings = self._search(self._safety_engine(), self._goals(*self._subject.meanings))
+            if self._lighter is None:
+                return findings
+            (self._subject, self._translation), self._lighter, self._whole = (
+                self._lighter,
+                None,
+                None,
+            )
+
+    def _take_early(self, findings: Findings) -> bool:
+        """True if the search had better start again, without what it has decided."""
+        settings = self._settings
+        if settings.traces:
+            self._add_traces(findings)
+        for name, each in findings.verdicts.items():
+            if each.witnessed and name in self._reported and name not in self._early:
+                self._early[name] = each
+                if settings.on_violation and each.verdict is Verdict.VIOLATED:
+                    settings.on_violation(each)
+        if not (settings.outcomes or settings.rarity):
+            self._lighter = self._without_the_decided()
+        return self._lighter is not None
+
+    def _without_the_decided(self) -> tuple[Subject, Translation] | None:
+        """None unless that makes for fewer states."""
+        now = self._compilers.of(self._translation.program, self._limits)
+        decided = self._goals(*(name for name in self._subject.meanings if name in self._early))
+        costly = [it.name for it in decided if may_add_states(it, now.footprints, now.movers)]
+        if not costly or len(decided) == len(self._subject.meanings):
+            return None
+        subject = self._subject.without(costly)
+        translation = self._translate(subject)
+        then = self._compilers.of(translation.program, self._limits)
+        is_lighter = burden(then.program, then.movers) < burden(now.program, now.movers)
+        return (subject, translation) if is_lighter else None
+
     def _safety_engine(self) -> Engine:
         settings = self._settings
         return ExplicitEngine(
@@ -87,6 +138,7 @@ class _Check:
             random_runs=settings.random_runs,
             seed=settings.seed,
             progress=settings.progress,
+            interim=self._take_early,
         )
 
     def _goals(self, *names: str) -> list[Goal]:
@@ -100,11 +152,10 @@ class _Check:
         return findings
 
     def _take_verdicts(self, findings: Findings) -> None:
-        result, verdicts = self._result, findings.verdicts
+        result, verdicts = self._result, findings.verdicts | self._early
         result.scope, result.stop = findings.scope, findings.stop
         result.states, result.transitions = findings.states, findings.transitions
-        reported = [*self._subject.meanings, *self._subject.implied]
-        result.properties = {name: verdicts[name] for name in reported if name in verdicts}
+        result.properties = {name: verdicts[name] for name in self._reported if name in verdicts}
 
     def _list_outcomes(self, findings: Findings) -> None:
         result = self._result
@@ -119,22 +170,23 @@ class _Check:
                     each.verdict = Verdict.INCONCLUSIVE
 
     def _add_traces(self, findings: Findings) -> None:
-        found = self._result.properties
-        names = [name for name, each in findings.verdicts.items() if each.witnessed]
-        if goals := self._goals(*(name for name in names if name in found)):
-            whole, identity = self._with_all_ghosts, self._subject.identity
+        found = findings.verdicts
+        names = [name for name, each in found.items() if each.witnessed and name not in self._early]
+        if goals := self._goals(*(name for name in names if name in self._reported)):
+            whole, identity = self._with_all_ghosts(), self._subject.identity
             for name, witness in findings.witnesses(goals, whole.program).items():
                 found[name].trace = explained_trace(
                     witness, name, whole, identity, nearest=self._settings.nearest
                 )
 
-    @cached_property
     def _with_all_ghosts(self) -> Translation:
         """A translation that keeps every ghost field, for replaying traces.
 
         The search drops ghost fields that no property reads, but a model's `outcome` may read any.
         """
-        return self._translate() if self._translation.forgot_ghosts else self._translation
+        if self._whole is None and self._translation.forgot_ghosts:
+            self._whole = self._subject.translate(unwinds=self._unwinds)
+        return self._whole or self._translation
 
     def _examine_whole_runs(self, safety: Findings) -> None:
         """Decide the liveness properties and measure rarity, which both need the whole state graph.
@@ -151,7 +203,8 @@ class _Check:
             return
         from poolcheck.engines.temporal.engine import TemporalEngine
 
-        engine = TemporalEngine(self._compilers, symmetry=settings.reductions.symmetry)
+        symmetry, merging, _ = settings.reductions
+        engine = TemporalEngine(self._compilers, symmetry=symmetry, merging=merging)
         liveness = self._search(engine, goals)
         found |= liveness.verdicts
         safety.covered |= liveness.covered

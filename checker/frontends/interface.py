@@ -29,7 +29,7 @@ class Translation:
     program: Program
     source: SourceInformation
     forgot_ghosts: bool
-    """Some ghost fields were left out. They change no step, so schedules fit either program."""
+    """Some ghost fields were left out or changed. Schedules fit either program, as no step is."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,9 @@ class Subject(Protocol):
 
         `unwinding_if_needed` explains `unwinds`.
         """
+
+    def without(self, names: Collection[str]) -> "Subject":
+        """The same, with these properties no longer chosen. None of them is built in."""
 
 
 def unwinding_if_needed(attempt: Callable[[bool], T]) -> T:

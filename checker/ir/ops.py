@@ -64,11 +64,13 @@ class Load:
     """The access is part of taking or releasing a lock."""
     observing: bool = False
     """The read is made by a property or a ghost assignment, not by the modelled algorithm."""
+    tidying: bool = False
+    """The access only serves to reset a value that can no longer matter, so it cannot race."""
 
 
 @dataclass(slots=True)
 class Store:
-    """Writes a field of the object `owner`. `hidden` and `locking` are as in `Load`."""
+    """Writes a field of the object `owner`. `hidden`, `locking` and `tidying` are as in `Load`."""
 
     field: Field
     owner: Operand
@@ -78,6 +80,7 @@ class Store:
     locking: bool = False
     constructing: bool = False
     """The write initializes a new object, which no other thread can see yet."""
+    tidying: bool = False
 
 
 @dataclass(slots=True)

@@ -1,5 +1,6 @@
 """A check's result as text and as JSON."""
 
+from collections.abc import Collection
 from dataclasses import asdict
 from itertools import groupby
 from pathlib import PurePath
@@ -16,10 +17,18 @@ from poolcheck.results.verdicts import PropertyResult, Result, UnusedCode, Verdi
 JSON_FORMAT = 1
 
 
-def format_result(result: Result, *, witnesses: bool = False) -> str:
-    """The result as text. Verdicts come last, so that they stay on screen after long traces."""
+def format_early_violation(found: PropertyResult) -> str:
+    assert found.trace
+    return f"{format_trace(shareable(found.trace))}\n\nThe search for other violations goes on."
+
+
+def format_result(result: Result, *, witnesses: bool = False, shown: Collection[str] = ()) -> str:
+    """The result as text. Verdicts come last, so that they stay on screen after long traces.
+
+    `shown` names the properties whose traces have been printed already.
+    """
     result = shareable(result)
-    traces = [each.trace for each in result.properties.values() if each.trace]
+    traces = [it.trace for it in result.properties.values() if it.trace and it.name not in shown]
     parts = [format_trace(trace) for trace in traces if trace.violation or witnesses]
     if result.outcomes is not None:
         listed = [f"  {outcome}" for outcome in result.outcomes]

@@ -1,21 +1,16 @@
 import json
 import os
-from dataclasses import replace
 
 import pytest
 from hypothesis import given, note, reject, settings
-from support.loading import check_loaded, load
+from support.liveness_comparison import compare_with_networkx
 from support.looping_programs import looping_programs
 from support.reference import TooManyStates
-from support.runs_reference import is_violated, state_graph
 from support.tiny import tiny
 
 import poolcheck
-from poolcheck import Fairness, ModelError, Verdict
-from poolcheck.commands.pipeline import Settings
-from poolcheck.engines.explicit.reductions import ALL_REDUCTIONS, NO_REDUCTIONS
+from poolcheck import ModelError, Verdict
 from poolcheck.engines.temporal.exploration import explore
-from poolcheck.frontends.python.translation import translate_model
 
 SPIN = "while self.x == 0:\n    pass"
 LOCKED_SPIN = "while self.x == 0:\n    with self.lock:\n        pass"
@@ -217,18 +212,13 @@ def test_a_trap_is_found_though_symmetry_stores_none_of_its_own_states(model_fil
         assert result.violated == ["finishes"]
 
 
-def compare_with_networkx(source):
-    scenario, selected = load(source)
-    selected = [each for each in selected if each.is_liveness]
-    compiled = translate_model(scenario, selected, unwinds=True)
-    graph = state_graph(compiled.program, 500)
-    for number, fairness in enumerate(Fairness):
-        chosen = replace(scenario, values={"fairness": fairness})
-        expected = {it.name for it in selected if is_violated(graph, it, fairness)}
-        for reductions in (ALL_REDUCTIONS, NO_REDUCTIONS)[: 1 + (len(source) % 3 == number)]:
-            # Making each trace replays it on the interpreter, which checks that its loop is fair.
-            result = check_loaded(chosen, selected, Settings(reductions, jobs=1 + number))
-            assert result.limit is None and set(result.violated) == expected, (fairness, reductions)
+def test_a_large_graph_is_judged_with_merged_steps_or_in_part(model_file, monkeypatch):
+    monkeypatch.setattr("poolcheck.engines.temporal.engine._SMALL", 1)
+    monkeypatch.setattr("poolcheck.engines.temporal.engine._ENOUGH_FOR_A_TRACE", 1)
+    assert violated_under(model_file(tiny(SPIN, "self.x = 1")), "progress") == "none"
+    counts = "while self.y < 300:\n    self.y += 1\nself.x = 1"
+    found = poolcheck.check(model_file(tiny(SPIN, counts), "long.py"), fairness="none")
+    assert found.violated == ["progress"] and not found.properties["progress"].trace.minimal
 
 
 @settings(max_examples=int(os.environ.get("POOLCHECK_TEST_PROGRAMS", "16")))

@@ -19,7 +19,7 @@ from poolcheck.engines.explicit import exhaustive, shortest
 from poolcheck.engines.explicit.job import Job
 from poolcheck.engines.explicit.reductions import NO_REDUCTIONS
 from poolcheck.engines.limits import Limits
-from poolcheck.engines.native.executable import Compiler, Executable
+from poolcheck.engines.native.executable import Compiler, MachineCode
 from poolcheck.frontends.python.translation import translate_model
 
 HUGE = ["jdk6", "--submitters=12", "--max=3", "--queue=3"]
@@ -50,7 +50,6 @@ class Counters(Model):
         ({}, 7**4),
         ({"symmetry": True}, math.comb(7 + 4 - 1, 4)),
         ({"merging": True}, 2**4),
-        ({"persistent_sets": True}, 6 * 4 + 1),
     ],
 )
 def test_state_counts(reduction, states):
@@ -80,7 +79,7 @@ def test_optimizing_in_mid_search_changes_nothing(monkeypatch, tmp_path):
 
         monkeypatch.setattr(cls, name, recording)
 
-    record(Executable, "optimize")
+    record(MachineCode, "optimize")
     record(Job, "link")
     record(exhaustive, "optimize_if_worthwhile")  # The search calls this once in every round.
 
@@ -95,7 +94,7 @@ def test_optimizing_in_mid_search_changes_nothing(monkeypatch, tmp_path):
     monkeypatch.setattr("poolcheck.engines.explicit.upkeep._SECONDS_PER_BYTE_TO_OPTIMIZE", 1e-8)
     assert run() == quick
     # The job switched to the optimized code, and the search then went on for more rounds.
-    after = events[events.index("optimize") + 1 :]
+    after = events[len(events) - events[::-1].index("optimize") :]
     assert after[:2] == ["link", "optimize_if_worthwhile"]
 
 
@@ -254,3 +253,91 @@ def test_random_runs_never_say_holds(model_file):
     result = poolcheck.check(model_file(tiny("self.x = 1", members=members)), random=100)
     assert {each.verdict for each in result.properties.values()} == {"inconclusive"}
     assert "only 100 random runs" in result.limit
+
+
+def states_of(model_file, *threads, members="", **options):
+    result = poolcheck.check(model_file(tiny(*threads, members=members)), **options)
+    assert result
+    return result.states
+
+
+def test_an_invariant_costs_no_states_where_a_lock_or_a_call_excuses_it(model_file):
+    members = """
+        def blink(self):
+            with self.lock:
+                self.x = 1
+                self.x = 0
+
+        @always
+        def dark(self):
+            return self.x == 0 or self.lock.locked()
+
+        @always
+        def dark_between_calls(self):
+            return self.x == 0 or in_flight(self.blink) > 0
+    """
+    threads = ["self.blink()", "self.blink()"]
+    alone = states_of(model_file, *threads, members=members, properties="no-deadlock")
+    assert states_of(model_file, *threads, members=members) == alone == 3 * 3
+
+
+def test_increments_commute(model_file):
+    twice = "with atomic():\n    self.x += 1\nwith atomic():\n    self.x += 2"
+    assert states_of(model_file, twice, twice, twice) == 2**3
+
+
+@pytest.mark.parametrize(
+    ("claim", "states"),
+    [
+        ("self.wins + self.losses == 1", 2),
+        ("self.wins == 1 or self.losses == 1", 3),
+        ("not self.owed or self.wins + self.losses > 0", 2),
+        ("not self.owed or self.losses == 1 or self.wins == 1", 5),
+    ],
+)
+def test_ghosts_keep_only_what_a_property_can_tell(model_file, claim, states):
+    members = f"""
+        wins: Ghost[int] = 0
+        losses: Ghost[int] = 0
+        owed: Ghost[bool] = False
+
+        @at_end
+        def settled(self):
+            return {claim}
+    """
+    thread = """
+        if maybe():
+            self.wins += 1
+        else:
+            self.losses += 1
+        choice = maybe()
+        self.owed = choice
+    """
+    assert states_of(model_file, thread, members=members, properties="settled") == states
+
+
+STRANDS = ("jdk17", {"submitters": 2, "jobs": 1})
+
+
+def test_a_long_search_reports_violations_early_and_stops_paying_for_them(monkeypatch):
+    whole = poolcheck.check(STRANDS[0], **STRANDS[1])
+    monkeypatch.setattr(exhaustive, "_LONG", 0)
+    monkeypatch.setattr(exhaustive, "_NEARLY_DONE", 0)
+    early = []
+    result = poolcheck.check(STRANDS[0], **STRANDS[1], on_violation=early.append)
+    assert (
+        sorted(it.name for it in early) == sorted(whole.violated) and "no-orphan" in whole.violated
+    )
+    assert result.states < whole.states and result.stop is None
+    for name, each in whole.properties.items():
+        found = result.properties[name]
+        assert found.verdict is each.verdict
+        assert (found.trace and found.trace.preemptions) == (each.trace and each.trace.preemptions)
+
+
+def test_a_trace_that_was_shown_early_is_not_shown_again(monkeypatch, cli):
+    monkeypatch.setattr(exhaustive, "_LONG", 0)
+    monkeypatch.setattr(exhaustive, "_NEARLY_DONE", 0)
+    status, output, _ = cli("check", "jdk6", "--max", "2", "--queue", "0")
+    assert status == 1 and output.count("keeps-core is violated") == 1
+    assert "The search for other violations goes on." in output and "VIOLATED" in output

@@ -1,18 +1,23 @@
 """Breaks each reduction on purpose, to show that the generated programs would notice."""
 
 import random
+from collections import defaultdict
 from contextlib import suppress
+from dataclasses import replace
 
 import pytest
 from support.comparison import compare_reductions
-from support.concurrent_programs import concurrent_program
+from support.concurrent_programs import concurrent_program, focused_program
+from support.liveness_comparison import compare_with_networkx
+from support.looping_programs import looping_program
 from support.reference import TooManyStates
 
-from poolcheck.analysis import footprints, independence, movers, symmetry
+from poolcheck.analysis import excuses, fair_runs, footprints, movers, symmetry, updates
 from poolcheck.analysis import held_locks as locks
-from poolcheck.engines.explicit import job
-from poolcheck.engines.native import executable, tables
+from poolcheck.engines.explicit import cycles
+from poolcheck.engines.native import executable, symmetry_code
 from poolcheck.frontends.python.translator.facts import Facts
+from poolcheck.transforms import spent_ghosts, summed_ghosts
 
 
 def after(patch, owner, name, change):
@@ -22,7 +27,7 @@ def after(patch, owner, name, change):
 
 
 def change_mobility(patch, change):
-    def changed(found, prints):
+    def changed(found, program, prints):
         return {step: change(it, prints, prints.steps[step]) for step, it in found.items()}
 
     after(patch, executable, "mobility", changed)
@@ -41,12 +46,17 @@ def symmetry_ignores_initial_values(patch):
 
 
 def symmetry_leaves_references_behind(patch):
-    original = tables._chunk_row
+    def unchanged(self, f, chunk):
+        f.store("%value", "%result")
 
-    def row(chunk, slot, kept, follows, salt=0):
-        return original(chunk, slot, kept, (lambda kind: kind.dynamic) if salt else follows, salt)
+    patch(symmetry_code._SymmetryCode, "_renamed", unchanged)
 
-    patch(tables, "_chunk_row", row)
+
+def twins_may_be_referred_to(patch):
+    def nothing(self, f, chunk):
+        pass
+
+    patch(symmetry_code._SymmetryCode, "_targets", nothing)
 
 
 def merging_takes_any_lock_for_protection(patch):
@@ -60,7 +70,7 @@ def merging_takes_any_lock_for_protection(patch):
 
 
 def merging_forgets_properties(patch):
-    after(patch, footprints, "overlap", lambda found, a, b: found and bool(a.thread and b.thread))
+    patch(movers, "reads_of", lambda invariant: [])
 
 
 def merging_takes_like_threads_for_one(patch):
@@ -81,30 +91,51 @@ def merging_lets_any_step_follow(patch):
     change_mobility(patch, lambda it, prints, step: movers.Mobility(it.right, True, it.may_block))
 
 
-def persistent_sets_ignore_the_future(patch):
-    patch(independence, "_spread", lambda *_: None)
+def any_held_lock_excuses(patch):
+    after(patch, excuses, "_may_fail", lambda found, _, facts: found and not facts)
 
 
-def persistent_sets_ignore_loops(patch):
-    def without_loops(_, program, prints):
-        return {step for step, it in prints.steps.items() if it.starts or prints.visible(it)}
+def an_excuse_on_one_side_is_enough(patch):
+    def near(found, self, step):
+        return found or any(map(original.__get__(self), self._footprints.steps[step].following))
 
-    after(patch, independence, "_sticky", without_loops)
-
-
-def persistent_sets_ignore_properties(patch):
-    patch(footprints.Footprints, "visible", lambda *_: False)
+    original = excuses.Excuses.at
+    after(patch, excuses.Excuses, "at", near)
 
 
-def persistent_sets_ignore_who_gets_the_lock(patch):
-    after(patch, independence, "_exposed", lambda found, *_: [it for it in found if not it.locking])
+def a_counter_is_positive_whatever_others_take(patch):
+    def shares(program, prints, counter):
+        found = {}
+        for routine in program.threads.values():
+            found |= dict.fromkeys(routine.blocks, 0)
+            alone = replace(program, threads={None: routine})
+            found |= original(alone, prints, counter) or {}
+        return found if counter[1].name == "busy" else original(program, prints, counter)
+
+    original = excuses._shares
+    patch(excuses, "_shares", shares)
 
 
-def persistent_sets_ignore_merged_steps(patch):
+def all_updates_commute(patch):
+    patch(updates.Update, "commutes_with", lambda self, other: other is not None)
+
+
+def an_update_may_keep_what_it_read(patch):
+    original = updates._added
+    patch(updates, "_added", lambda *code: original(*code[:3], defaultdict(lambda: 1)))
+
+
+def ghosts_are_summed_though_read_apart(patch):
+    after(patch, summed_ghosts, "_sums_in", lambda sums, *_: [it for it in sums if len(it) > 1])
+
+
+def a_flag_is_spent_though_it_matters(patch):
+    patch(spent_ghosts, "_has_no_effect", lambda *_: True)
+
+
+def a_flag_is_spent_by_a_counter_that_can_fall(patch):
     patch(
-        job,
-        "interference",
-        lambda program, prints, _: independence.interference(program, prints, None),
+        spent_ghosts, "tallies", lambda it: {f for f in it.stored if f.ghost and f.type.unbounded}
     )
 
 
@@ -113,41 +144,70 @@ def ghosts_forget_what_other_ghosts_read(patch):
     patch(Facts, "read_ghost", lambda self, name: name == "echo" and original(self, name))
 
 
+def fair_merging_hides_what_waits_and_obligations_read(patch):
+    patch(fair_runs, "_writes", lambda footprint, fields: False)
+
+
+def work_seems_done_between_merged_steps(patch):
+    patch(cycles, "keeps_work_left", lambda *_: True)
+
+
 # Each with the seed of a program that shows it; the search goes on from there if that one stops to.
 FAULTS = {
     symmetry_ignores_constants: 2,
-    symmetry_ignores_initial_values: 47,
-    symmetry_leaves_references_behind: 3,
-    merging_takes_any_lock_for_protection: 16,
-    merging_forgets_properties: 14,
+    symmetry_ignores_initial_values: 46,
+    symmetry_leaves_references_behind: 1,
+    merging_takes_any_lock_for_protection: 242,
+    merging_forgets_properties: 64,
     merging_takes_like_threads_for_one: 2,
-    merging_runs_through_blocking_steps: 56,
-    merging_misses_release_through_an_alias: 98,
+    merging_runs_through_blocking_steps: 17,
+    merging_misses_release_through_an_alias: 7882,
     merging_lets_any_step_follow: 2,
-    persistent_sets_ignore_the_future: 0,
-    persistent_sets_ignore_loops: 11,
-    persistent_sets_ignore_properties: 37,
-    persistent_sets_ignore_who_gets_the_lock: 0,
-    persistent_sets_ignore_merged_steps: 2,
-    ghosts_forget_what_other_ghosts_read: 74,
+    ghosts_forget_what_other_ghosts_read: 32,
+}
+
+FOCUSED_FAULTS = {
+    twins_may_be_referred_to: 0,
+    any_held_lock_excuses: 3,
+    an_excuse_on_one_side_is_enough: 185,
+    a_counter_is_positive_whatever_others_take: 224,
+    all_updates_commute: 25,
+    an_update_may_keep_what_it_read: 0,
+    ghosts_are_summed_though_read_apart: 0,
+    a_flag_is_spent_though_it_matters: 493,
+    a_flag_is_spent_by_a_counter_that_can_fall: 16,
+}
+LIVENESS_FAULTS = {
+    fair_merging_hides_what_waits_and_obligations_read: 27,
+    work_seems_done_between_merged_steps: 27,
+}
+PLANS = {
+    fault: (seed, compare, generate)
+    for faults, compare, generate in (
+        (FAULTS, compare_reductions, concurrent_program),
+        (FOCUSED_FAULTS, compare_reductions, focused_program),
+        (LIVENESS_FAULTS, compare_with_networkx, looping_program),
+    )
+    for fault, seed in faults.items()
 }
 
 
-def first_failure(seeds):
+def first_failure(seeds, compare, generate):
     for seed in seeds:
         try:
             with suppress(TooManyStates):
-                compare_reductions(concurrent_program(random.Random(seed)))
+                compare(generate(random.Random(seed)))
         except AssertionError:
             return seed
     return None
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.__name__)
+@pytest.mark.parametrize("fault", PLANS, ids=lambda fault: fault.__name__)
 def test_a_broken_reduction_is_caught(fault, monkeypatch):
+    first, *tools = PLANS[fault]
     with monkeypatch.context() as patched:
         fault(patched.setattr)
-        seed = first_failure(range(FAULTS[fault], FAULTS[fault] + 1000))
+        seed = first_failure(range(first, first + 1000), *tools)
     assert seed is not None
-    assert first_failure([seed]) is None
+    assert first_failure([seed], *tools) is None

@@ -1,6 +1,6 @@
 """Compares the native search, under each choice of reductions, with the reference interpreter."""
 
-from poolcheck.engines.explicit.engine import with_symmetric_twins
+from poolcheck.engines.explicit.engine import sites_of_invariants, with_symmetric_twins
 from poolcheck.engines.explicit.exhaustive import ExhaustiveSearch
 from poolcheck.engines.explicit.reductions import ALL_REDUCTIONS, NO_REDUCTIONS
 from poolcheck.engines.explicit.upkeep import with_enough_room
@@ -16,7 +16,6 @@ LIMITS = Limits()
 CHOICES = [
     NO_REDUCTIONS._replace(symmetry=True),
     NO_REDUCTIONS._replace(merging=True),
-    NO_REDUCTIONS._replace(persistent_sets=True),
     ALL_REDUCTIONS._replace(ghosts=False),
 ]
 
@@ -46,15 +45,17 @@ def compare_reductions(source, most=MOST_STATES):
             reductions
         )
         assert found.unsettled == expected.unsettled, reductions
-        assert found.covered == expected.covered, reductions
+        skipped = sites_of_invariants(model.program) if reductions.merging else set()
+        assert found.covered | skipped == expected.covered | skipped, reductions
         counts[reductions] = found.states
-    if "self.trail =" in source:
+    if "self.trail =" in source or "+= 1\n" in source:
         forgetful = Compiler(
             translate_model(scenario, selected, keep_ghosts=False, unwinds=True).program, LIMITS
         )
         for reductions in (NO_REDUCTIONS._replace(ghosts=True), ALL_REDUCTIONS):
             _, found = search(forgetful, reductions)
             assert set(found.hits) == expected.hits, reductions
+            assert found.unsettled == expected.unsettled, reductions
             counts[reductions] = found.states
     return counts
 

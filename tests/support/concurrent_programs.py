@@ -4,6 +4,8 @@ Each program draws a few themes and sticks to them, so that its threads do meet.
 they read, and many properties ask about combinations of values, so that a lost interleaving shows.
 """
 
+from functools import partial
+
 from hypothesis import strategies as st
 
 HEAD = """\
@@ -15,6 +17,10 @@ class Oops(ExpectedError):
 
 
 class Item:
+    wins: Ghost[int] = 0
+    losses: Ghost[int] = 0
+    owed: Ghost[bool] = False
+
     def __init__(self, key):
         self.key = key
         self.seen = 0
@@ -43,6 +49,7 @@ class Generated(Model):
     a: int = 0
     b: int = 0
     kept: int = 0
+    busy: int = 0
     trail: Ghost[int] = 0
     echo: Ghost[int] = 0
     lock: Lock
@@ -60,7 +67,8 @@ class Generated(Model):
         items = [(item.seen, item.done) for item in self.items]
         node = self.node and (self.node.value, self.node.link and self.node.link.value)
         lists = sorted(map(key, self.group)), list(map(key, self.line)), len(self.queue)
-        return repr((self.a, self.b, self.kept, self.trail, key(self.chosen), node, items, lists))
+        numbers = self.a, self.b, self.busy, self.kept, self.trail
+        return repr((numbers, key(self.chosen), node, items, lists))
 
     def unused(self):
         self.a = 0  # A field that no method assigns is a constant, and spinning on it is refused.
@@ -68,9 +76,14 @@ class Generated(Model):
     def helper(self, item):
         item.seen = self.a
         self.b = 1
+
+    def blink(self):
+        self.kept = 1
+        self.kept = 0
 """
 
 SEEN = "item.seen = (item.seen * 2 + {}) % 4"
+ADD = "with atomic():\n    self.busy += {}"
 
 THEMES = {
     "fields": [
@@ -178,6 +191,38 @@ THEMES = {
         "self.b = 1\nself.trail = 1\nself.a = 2\nself.echo = self.trail",
         "self.b = 2\nself.trail = self.a",
     ],
+    "excuses": [
+        "self.blink()",
+        "with self.lock:\n    self.blink()",
+        "with self.lock:\n    item.seen = 1\n    item.seen = 0",
+        "with self.lock:\n    item.seen = 1\nitem.seen = 0",
+        "item.seen = 1\nwith self.lock:\n    item.seen = 0",
+        "with self.other:\n    item.seen = 1\n    item.seen = 0",
+        f"{ADD.format(1)}\nitem.seen = 1\nitem.seen = 0\n{ADD.format(-1)}",
+        f"item.seen = 1\n{ADD.format(1)}\nitem.seen = 0\n{ADD.format(-1)}",
+        f"{ADD.format(-1)}\n{ADD.format(1)}",
+    ],
+    "twins": [
+        "self.chosen = item\nif self.chosen is item:\n    self.a = 1\nelse:\n    self.a = 2",
+        "self.chosen = item\nwith atomic():\n    self.a = (self.a * 2 + (self.chosen is item)) % 8",
+        "self.b = self.a\nself.a = (self.b + 1) % 3",
+    ],
+    "updates": [
+        ADD.format(1),
+        ADD.format(-1),
+        "self.busy = 1",
+        "self.busy = 2",
+        "with atomic():\n    self.busy = (old := self.busy) + 1\nitem.seen = old % 4",
+    ],
+    "tallies": [
+        "self.a = 1\nitem.wins += 1",
+        "self.a = 0\nitem.losses += 1",
+        "if self.a:\n    item.wins += 1\nelse:\n    item.losses += 1",
+        "self.b = 1\nitem.owed = self.a == 0",
+        "self.b = 1\nitem.owed = True\nself.a = 1\nitem.wins += 1",
+        "self.b = 1\nitem.owed = True\nself.a = 1\nitem.wins += 1\nself.a = 0\nitem.wins -= 1",
+        "self.chosen = item\nif (peer := self.chosen) is not None:\n    peer.wins += 1",
+    ],
     "asymmetry": [
         "if item.key == 0:\n    {}",
         "self.a = item.key % 3",
@@ -223,6 +268,22 @@ PREDICATES = {
         "any(it.done for it in self.group)",
     ],
     "ghosts": ["self.echo == {n}", "self.echo > 0", "self.trail == {n}"],
+    "excuses": [
+        "any(it.seen for it in self.items) and not self.lock.locked()",
+        "any(it.seen for it in self.items) and self.busy <= 0",
+        "any(it.seen for it in self.items) and self.busy < {n}",
+        "self.kept == 1 and in_flight(self.blink) == 0",
+        "self.kept == 1 and not (self.lock.locked() or in_flight(self.blink) > {n})",
+        "in_flight(self.blink) == {n} and self.other.locked()",
+    ],
+    "tallies": [
+        "any(it.wins + it.losses == {n} for it in self.items)",
+        "sum(it.wins + it.losses for it in self.items) == {n}",
+        "any(it.wins == {n} and it.losses == 0 for it in self.items)",
+        "not all(it.wins > 0 for it in self.items if it.owed)",
+        "any(it.owed and it.wins + it.losses == 0 for it in self.items)",
+        "any(it.owed and it.wins == {n} for it in self.items)",
+    ],
     "asymmetry": ["self.items[0].done", "not self.items[-1].done", "self.chosen is self.items[0]"],
 }
 
@@ -262,7 +323,7 @@ def properties(random, themes):
 
 
 def concurrent_program(random):
-    themes = random.sample(sorted(THEMES), random.choice([1, 2, 2, 3]))
+    themes = random.sample(sorted(THEMES.keys() - {"twins"}), random.choice([1, 2, 2, 3]))
     if random.random() < 0.12:
         themes.append("asymmetry")
     if "lock misuse" in themes or random.random() < 0.2:
@@ -273,6 +334,20 @@ def concurrent_program(random):
     copies = random.choice([[2], [2], [3], [1, 1], [1, 1], [1, 1], [2, 1], [1, 1, 1]])
     if "asymmetry" in themes:
         copies = random.choice([[2], [2], [3]])
+    return program_of(random, themes, templates, copies, partial(properties, random, themes))
+
+
+def focused_program(random):
+    """It keeps to one theme that a reduction exploits, and asks one simple thing of it."""
+    theme = random.choice(["excuses", "excuses", "tallies", "updates", "twins"])
+    question = random.choice(PREDICATES.get(theme, ["self.a == {n}"]))
+    moment = "at_end" if theme == "tallies" and random.random() < 0.7 else "sometimes"
+    asked = [f"@{moment}\ndef asks_{n}(self):\n    return {question.format(n=n)}" for n in range(3)]
+    copies = random.choice([[2], [3]] if theme == "twins" else [[2], [1, 1], [1, 1]])
+    return program_of(random, [theme], THEMES[theme], copies, lambda: asked)
+
+
+def program_of(random, themes, templates, copies, questions):
     crowded = sum(copies) > 2 or "threads" in themes
     methods = []
     for role in range(len(copies)):
@@ -298,9 +373,8 @@ def concurrent_program(random):
         f"spawn(self.role_{role}, self.items[{n}], daemon={daemon})" for n, role in enumerate(roles)
     ]
     methods.append("def setup(self):\n" + indented("\n".join(setup), 1))
-    return HEAD + "".join(
-        f"\n{indented(each, 1)}\n" for each in [*methods, *properties(random, themes)]
-    )
+    return HEAD + "".join(f"\n{indented(each, 1)}\n" for each in [*methods, *questions()])
 
 
 concurrent_programs = st.randoms(use_true_random=True).map(concurrent_program)
+focused_programs = st.randoms(use_true_random=True).map(focused_program)

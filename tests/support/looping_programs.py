@@ -40,6 +40,7 @@ SIMPLE = [
     "with self.lock:\n    self.a = 1",
     "with self.lock:\n    self.b = 1",
     "with self.lock:\n    pass",
+    "item.seen = 1\nitem.seen = 0",
     "wait_until(self.a == 1)",
     "wait_until(self.holder is not item)",
     "with atomic():\n    wait_until(self.holder is not item)\n    self.holder = item",

@@ -1,7 +1,6 @@
 """Decides safety properties by visiting states: all of them, or those on some random runs."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -18,7 +17,9 @@ from poolcheck.engines.interface import Findings, Progress, Witness
 from poolcheck.engines.interpreter.state import State
 from poolcheck.engines.limits import STOPPING_ERRORS, Limits
 from poolcheck.engines.native.executable import Compiler, Compilers, Executable
+from poolcheck.ir import ops
 from poolcheck.ir.goals import Goal
+from poolcheck.ir.position import Position
 from poolcheck.ir.program import Program
 from poolcheck.results.extent import Scope, StopReason
 from poolcheck.results.verdicts import PropertyResult, Verdict
@@ -37,10 +38,20 @@ class ExplicitEngine:
     """Try this many random runs in place of a complete search."""
     seed: int = 0
     progress: Progress | None = None
+    interim: Callable[[Findings], bool] | None = None
+    """Is told what a long search has found so far. If it gives True, the search stops."""
 
     def search(self, program: Program, goals: Sequence[Goal], limits: Limits) -> Findings:
         compiler = self.compilers.of(program, limits)
         record = with_enough_room(compiler, partial(self._visit_states, goals, limits))
+        return self._findings(compiler, goals, record)
+
+    def _findings(
+        self, compiler: Compiler, goals: Sequence[Goal], record: SearchRecord
+    ) -> Findings:
+        program = compiler.program
+        if self.reductions.merging:
+            record.covered |= sites_of_invariants(program)
         judged = [*goals, *(goal for goal in program.goals if goal.name in record.hits)]
         return Findings(
             verdicts={goal.name: _judge(goal, record) for goal in judged},
@@ -62,11 +73,13 @@ class ExplicitEngine:
         if self.random_runs:
             run = partial(sample, executable, limits, self.reductions, runs=self.random_runs)
             return run(seed=self.seed, enough=enough, progress=self.progress)
+        interim, findings_in = self.interim, partial(self._findings, executable.compiler, goals)
         return ExhaustiveSearch(executable, limits, self.reductions, self.jobs).run(
             enough=enough,
             ends=self.keep_end_states,
             cycles=any(goal.form == "progress" for goal in goals),
             progress=self.progress,
+            interim=interim and (lambda so_far: interim(findings_in(so_far))),
         )
 
     def _witnesses(
@@ -82,7 +95,7 @@ class ExplicitEngine:
         others = record.hits
         finite = [name for name in names if name not in record.trapped]
         limits.grace(_GRACE_SECONDS)
-        with suppress(*STOPPING_ERRORS):
+        try:
             with_enough_room(
                 compiler,
                 lambda code: ShortestSearch(code, limits, reductions).run(finite, shortest),
@@ -96,6 +109,8 @@ class ExplicitEngine:
                     compiler,
                     lambda code: ExhaustiveSearch(code, limits, reductions).run(enough=missing),
                 ).hits
+        except STOPPING_ERRORS as error:
+            limits.cancelled |= isinstance(error, KeyboardInterrupt)
         return {
             name: Witness(schedule_of(shortest.get(name) or others[name](), name), name in shortest)
             for name in names
@@ -121,11 +136,17 @@ def with_symmetric_twins(
                 pending.append(other)
 
 
+def sites_of_invariants(program: Program) -> set[Position | str]:
+    """Merging skips states in which an invariant is excused, so its lines may run only there."""
+    invariants = (it.routine for it in program.goals if it.routine and it.moment == "state")
+    return {op.site for it in invariants for op in it.instructions() if isinstance(op, ops.Cover)}
+
+
 def _judge(goal: Goal, record: SearchRecord) -> PropertyResult:
     complete, hit = record.stop is None, goal.name in record.hits
     verdict, note = Verdict.HOLDS if complete else Verdict.INCONCLUSIVE, ""
     if goal.is_liveness:
-        # This engine can prove only `progress`, and only by finding no cycle at all.
+        # This engine can prove only `progress`, and only by finding no cycle with work left.
         if goal.form != "progress" or record.may_cycle:
             verdict = Verdict.INCONCLUSIVE
     elif goal.form == "sometimes":

@@ -22,11 +22,10 @@ from poolcheck.engines.explicit.job import Job, StateLocation
 from poolcheck.engines.explicit.record import SearchRecord, StatePath
 from poolcheck.engines.explicit.reductions import Reductions
 from poolcheck.engines.explicit.shard import Shard
+from poolcheck.engines.explicit.traps import TrapJudge
 from poolcheck.engines.explicit.upkeep import exceeded_bounds, first_state, optimize_if_worthwhile
 from poolcheck.engines.interface import Progress
-from poolcheck.engines.interpreter.machine import Machine
 from poolcheck.engines.interpreter.state import State
-from poolcheck.engines.interpreter.traps import Traps
 from poolcheck.engines.limits import LimitReached, Limits
 from poolcheck.engines.native.abi import MAX_MOVES, Frame
 from poolcheck.engines.native.executable import Executable
@@ -40,6 +39,8 @@ _WORTH_THREADS = 1 << 10
 """With no more states than this to process, handing work to threads costs more than it saves."""
 _SUCCESSORS = 8
 """Outboxes are sized for this many successors, on average, of each state expanded in a round."""
+_LONG, _NEARLY_DONE = 200_000, 0.02
+"""A number of states, and a proportion of them that are still to be expanded."""
 
 STOPPED_EARLY = Stop(StopReason.DECIDED, "every property was already decided")
 
@@ -73,11 +74,12 @@ class ExhaustiveSearch:
         ends: bool = False,
         cycles: bool = False,
         progress: Progress | None = None,
+        interim: Callable[[SearchRecord], bool] | None = None,
     ) -> SearchRecord:
         """Search until every state is visited, or every property named in `enough` has been hit.
 
         With `ends`, also collect the states in which runs end. With `cycles`, look for a cycle
-        afterwards.
+        afterwards. A long search tells `interim` of new hits, and stops if that gives True.
         """
         program = self.jobs[0].executable.layout.program
         for job in self.jobs:
@@ -89,17 +91,22 @@ class ExhaustiveSearch:
         record.path_to_end = lambda number: self._path(*self._ends()[number])
         try:
             with ThreadPoolExecutor(len(self.jobs)) as threads:
-                record.stop = self._search(threads, enough, progress) or exceeded_bounds(self.jobs)
+                record.stop = self._search(threads, enough, progress, interim)
+                record.stop = record.stop or exceeded_bounds(self.jobs)
                 if cycles and record.stop is None:
                     record.may_cycle = self._may_cycle(threads)
             if record.stop is None:
-                self._judge_traps(Traps(Machine(program), self.limits.enforce), record)
+                self._judge_traps(record)
         except LimitReached as reached:
             record.stop = reached.stop
         except KeyboardInterrupt:
             self.limits.cancelled, record.stop = True, INTERRUPTED
-        for job, shard in zip(self.jobs, self.shards, strict=True):
+        for shard in self.shards:
             shard.drop_index()
+        return self._completed(record)
+
+    def _completed(self, record: SearchRecord) -> SearchRecord:
+        for job, shard in zip(self.jobs, self.shards, strict=True):
             record.states += len(shard)
             record.transitions += job.frame[Frame.TRANSITIONS]
             record.covered |= job.covered()
@@ -116,27 +123,31 @@ class ExhaustiveSearch:
             return True
         return search.found or any(job.exceeded for job in self.jobs)
 
-    def _judge_traps(self, traps: Traps, record: SearchRecord) -> None:
-        """Have the interpreter examine each state from which, the kernel suspects, no run ends."""
-        layout = self.jobs[0].executable.layout
-        places = (place for job in self.jobs for place in job.traps)
-        from_inside: set[str] = set()
+    def _judge_traps(self, record: SearchRecord) -> None:
+        """Examine each state from which, the kernel suspects, no run ends."""
+        if not (places := [place for job in self.jobs for place in job.traps]):
+            return
+        judge, from_inside = TrapJudge(self.jobs[0].executable, self.limits), set[str]()
         for shard, index in places:
-            if trap := traps.judge(unpack(layout, shard[index])):
-                for name in trap.violated - (from_inside if trap.inside else record.trapped):
-                    record.hits[name] = partial(self._path, shard, index)
-                from_inside |= trap.violated if trap.inside else set()
-                record.trapped |= trap.violated
-                record.unsettled |= trap.unsettled
-                record.covered |= trap.covered
+            trap, is_inside = judge.judge(shard[index])
+            for name in trap.violated - (from_inside if is_inside else record.trapped):
+                record.hits[name] = partial(self._path, shard, index)
+            from_inside |= trap.violated if is_inside else set()
+            record.trapped |= trap.violated
+            record.unsettled |= trap.unsettled
+        record.covered |= judge.job.covered()
 
     def _search(
-        self, threads: ThreadPoolExecutor, enough: Collection[str], progress: Progress | None
+        self,
+        threads: ThreadPoolExecutor,
+        enough: Collection[str],
+        progress: Progress | None,
+        interim: Callable[[SearchRecord], bool] | None,
     ) -> Stop | None:
         executable = self.jobs[0].executable
         wanted = sum(executable.module.hit_bits[name] for name in enough)
         self.jobs[0].post(first_state(executable))
-        began, waiting = time.perf_counter(), 0
+        began, waiting, told = time.perf_counter(), 0, 0
         while True:
             self._on_each_shard(threads if waiting > _WORTH_THREADS else None, self._receive)
             found = sum(map(len, self.shards))
@@ -149,6 +160,11 @@ class ExhaustiveSearch:
                 seen |= job.frame[Frame.SEEN]
             if wanted and not wanted & ~seen:
                 return STOPPED_EARLY
+            is_far_from_done = found > _LONG and waiting > found * _NEARLY_DONE
+            if interim and seen != told and is_far_from_done:
+                told = seen
+                if interim(self._completed(SearchRecord(stop=STOPPED_EARLY))):
+                    return STOPPED_EARLY
             if progress:
                 progress(found, waiting)
             optimize_if_worthwhile(self.jobs, time.perf_counter() - began)
@@ -224,6 +240,7 @@ class ExhaustiveSearch:
                 is not None
             )
             states.append(shard[index])
+        job.limits = self.limits
         return StatePath(job, states[::-1])
 
     def _ends(self) -> list[StateLocation]:

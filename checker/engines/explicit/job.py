@@ -2,9 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from functools import partial
 
-from poolcheck.analysis.independence import interference
 from poolcheck.analysis.movers import MAX_MERGED
 from poolcheck.engines.explicit.reductions import Reductions
 from poolcheck.engines.explicit.shard import Shard
@@ -14,10 +12,11 @@ from poolcheck.engines.native.abi import MAX_MOVES, Call, Frame, Mode, OutboxRow
 from poolcheck.engines.native.bounds import Bound
 from poolcheck.engines.native.codegen import moves_symbol
 from poolcheck.engines.native.executable import Executable
+from poolcheck.engines.native.layout import MASK_BITS
 from poolcheck.engines.native.loader import kernel
 from poolcheck.engines.native.memory import Buffer, Tables, word_at
+from poolcheck.engines.native.symmetry_code import Bundles
 from poolcheck.engines.native.tables import (
-    all_groups,
     collector_settings,
     symmetry_settings,
     thread_rows,
@@ -61,7 +60,11 @@ class Job:
         self.words = layout.words + tracks_last
         self.bits = 64 * layout.words + 16 if tracks_last else layout.bits
         self.merges = reductions.merging
-        self.groups = all_groups(compiler, layout) if reductions.symmetry else []
+        self.bundles = executable.bundles if reductions.symmetry else Bundles([])
+        self.modules = [
+            executable.code,
+            *([executable.symmetry_code] if self.bundles.count else []),
+        ]
         self.exceeded: dict[Bound, int] = {}
         """The bounds that were exceeded and cannot be widened, each with the offending value."""
         self.hits: dict[str, StateLocation] = {}
@@ -79,11 +82,7 @@ class Job:
         self._traps = Buffer(8 * MAX_SLICE)
         self._coverage = Buffer(len(executable.module.sites) + 1)
         self._outboxes = [Buffer(record * (outbox_records + MAX_MOVES)) for _ in range(shards)]
-        movers = compiler.movers if reductions.merging else None
-        persistent = reductions.persistent_sets
-        find_threats = partial(interference, layout.program, compiler.footprints, movers)
-        threats = limits.imposed_on(find_threats) if persistent else {}
-        threads = limits.imposed_on(lambda: thread_rows(compiler, layout, tables, threats))
+        threads = limits.imposed_on(lambda: thread_rows(compiler, layout, tables))
         self._thread_kinds = [kind for kind, _ in threads]
         outboxes = [
             {OutboxRow.NEXT: box.address, OutboxRow.FULL: box.address + record * outbox_records}
@@ -91,7 +90,7 @@ class Job:
         ]
         settings = {
             Frame.MERGE: MAX_MERGED if self.merges else 0,
-            Frame.MODE: Mode.PERSISTENT if persistent else Mode.EVERY,
+            Frame.MODE: Mode.EVERY,
             Frame.RECORD_BYTES: record,
             Frame.MOVES: self._moves.address,
             Frame.COVERAGE: self._coverage.address,
@@ -101,13 +100,13 @@ class Job:
             Frame.THREAD_COUNT: len(threads),
             Frame.RUNNING: tables.words([0] * abi.RunningRow.SIZE * len(threads)),
             Frame.DEADLOCK_HIT: executable.module.hit_bits.get(NO_DEADLOCK, 0),
-            Frame.SCRATCH: tables.words([0] * (64 + 3 * 64 * self.words)),
+            Frame.SCRATCH: tables.words([0] * 2 * MASK_BITS),
             Frame.CURRENT: tables.words([0] * self.words),
             Frame.OUTBOXES: tables.rows(OutboxRow.SIZE, outboxes),
             Frame.SHARD_COUNT: shards,
             Frame.FIRST_HITS: tables.words([0] * abi.MAX_GOALS),
             **collector_settings(layout, tables),
-            **symmetry_settings(layout, self.groups, tables, self.words),
+            **symmetry_settings(layout, self.bundles, tables),
         }
         for column, value in settings.items():
             self.frame[column] = value
@@ -115,7 +114,10 @@ class Job:
 
     def link(self) -> None:
         """Point the kernel at the model's machine code. Call it again once that is optimized."""
-        address = self.executable.address
+        for symmetry in self.modules[1:]:
+            self.frame[Frame.SORT] = symmetry.address("sort")
+            self.frame[Frame.TWINS] = symmetry.address("twins")
+        address = self.executable.code.address
         self.frame[Frame.CHECK_STATE] = address("check_state")
         self.frame[Frame.CHECK_END] = address("check_end")
         self.frame[Frame.CHECK_MARK] = address("check_mark")
@@ -208,12 +210,12 @@ class Job:
         """
         self._spare.put(0, 8 * self.words, state)
         kernel()(Call.NORMALIZE, self.address, self._spare.address, 0, 0)
-        bundles = [bundle for group in self.groups for bundle in group]
-        moved: dict[Ref, Ref] = {}
-        for number, bundle in enumerate(bundles):
-            column = number * abi.BundleRow.SIZE + abi.BundleRow.DESTINATION
-            destination = bundles[word_at(self.frame[Frame.BUNDLES], column).value]
-            moved.update(zip(bundle, destination, strict=True))
+        bundles, ranks = self.bundles, self.frame[Frame.RANKS]
+        moved = {
+            ref: bundles.peers_of(ref)[word_at(ranks, number).value]
+            for number, bundle in enumerate(bundles.all)
+            for ref in bundle
+        }
         return self._spare.get(0, 8 * self.words), moved
 
     @property

@@ -30,7 +30,7 @@ class SearchRecord:
     unsettled: set[str] = field(default_factory=set)
     """The end properties that are true in some states of a trap and false in others."""
     may_cycle: bool = True
-    """False only if a search for cycles was made and found none, so that every run ends."""
+    """False only if a search for cycles was made and found none on which work is left."""
     covered: set[Position | str] = field(default_factory=set)
     ends: Callable[[], list[State]] = list
     path_to_end: Callable[[int], StatePath] = field(init=False)

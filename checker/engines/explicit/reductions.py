@@ -6,10 +6,9 @@ from typing import NamedTuple
 class Reductions(NamedTuple):
     symmetry: bool = True
     merging: bool = True
-    persistent_sets: bool = True
     ghosts: bool = True
-    """Forget the ghost fields that no selected property reads."""
+    """Forget whatever the selected properties cannot tell from the ghost fields."""
 
 
 ALL_REDUCTIONS = Reductions()
-NO_REDUCTIONS = Reductions(False, False, False, False)
+NO_REDUCTIONS = Reductions(False, False, False)

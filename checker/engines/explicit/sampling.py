@@ -27,7 +27,7 @@ def sample(
     enough: Collection[str] = (),
     progress: Progress | None = None,
 ) -> SearchRecord:
-    job = Job(executable, limits, reductions._replace(symmetry=False, persistent_sets=False))
+    job = Job(executable, limits, reductions._replace(symmetry=False))
     frame, size = job.frame, 8 * job.words
     path = Buffer(size * (WALK_LENGTH + 1))
     path.put(0, size, first_state(executable))

@@ -70,7 +70,9 @@ def schedule_of(path: StatePath, goal: str | None) -> list[Turn]:
     elif moment == "step":
         runs = _runs(machine, layout, path.states[-1], depth)
         add(next(moves for moves in runs if goal in moves[-1].hits))
-    return in_order_of_appearance(turns, job.executable.compiler.groups if job.groups else [])
+    return in_order_of_appearance(
+        turns, job.executable.compiler.groups if job.bundles.count else []
+    )
 
 
 def _does_nothing(move: Move) -> bool:

@@ -56,18 +56,23 @@ class Shard:
     def insert(self, start: int, end: int) -> None:
         """Add the states of the records between two addresses, growing the table as needed."""
         while (start := kernel()(Call.INSERT, self.address, 0, start, end)) < end:
-            self._grow()
+            self._grow(len(self) + 1)
+
+    def make_room(self, count: int) -> None:
+        """For native code that inserts states by itself."""
+        while self._header.words[abi.ShardHeader.LIMIT] < len(self) + count:
+            self._grow(len(self) + count)
 
     def drop_index(self) -> None:
         """Free the hash table. The states can still be read, but no more can be added."""
         self._table = None
         self._header.words[abi.ShardHeader.LIMIT] = self._capacity = 0
 
-    def _grow(self) -> None:
+    def _grow(self, least: int) -> None:
         header, count = self._header.words, len(self)
-        if count >= self._capacity:
+        if least > self._capacity:
             raise self._limits.out_of_memory()
-        limit = max(_FIRST_LIMIT, count * (4 if count < _LARGE else 2))
+        limit = max(_FIRST_LIMIT, least, count * (4 if count < _LARGE else 2))
         limit = min(limit, self._capacity)
         # The table is cleared and rebuilt from the states in the arena, so an old and a new table
         # never have to be in memory together.

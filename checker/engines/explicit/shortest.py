@@ -28,7 +28,7 @@ Layer = tuple[int, int]
 
 class ShortestSearch:
     def __init__(self, executable: Executable, limits: Limits, reductions: Reductions) -> None:
-        single_steps = reductions._replace(merging=False, persistent_sets=False)
+        single_steps = reductions._replace(merging=False)
         self.job = Job(executable, limits, single_steps, tracks_last=True)
         self.shard = Shard(self.job.bits, limits.spare_memory(), limits)
         self.layers: dict[Layer, range] = {}

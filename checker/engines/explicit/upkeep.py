@@ -37,15 +37,14 @@ def with_enough_room(compiler: Compiler, search: Callable[[Executable], T]) -> T
 
 
 def optimize_if_worthwhile(jobs: list[Job], seconds_searched: float) -> None:
-    """Optimize the model's code once running it unoptimized has cost as much as optimizing will."""
-    executable = jobs[0].executable
-    # With symmetry most time goes to the kernel, which optimizing the model does not speed up.
-    share = 0.25 if jobs[0].groups else 1
-    cost = executable.size * _SECONDS_PER_BYTE_TO_OPTIMIZE
-    if not executable.optimized and seconds_searched * share > cost:
-        executable.optimize()
-        for job in jobs:
-            job.link()
+    """Optimize each module once running it unoptimized has cost as much as optimizing will."""
+    modules = jobs[0].modules
+    for code in modules:
+        cost = code.size * _SECONDS_PER_BYTE_TO_OPTIMIZE
+        if not code.optimized and seconds_searched / len(modules) > cost:
+            code.optimize()
+            for job in jobs:
+                job.link()
 
 
 def exceeded_bounds(jobs: list[Job]) -> Stop | None:

@@ -25,6 +25,9 @@ BUCKET_ENTRIES = 12
 BUCKET_BYTES = 64
 WALK_LENGTH = 4000
 CYCLE_STACK = 1 << 22
+TRAP_STACK = 1 << 25
+SEEKING, LEADS_OUT, MET_BEFORE, TRAPPED, TOO_DEEP = range(5)
+"""How far `seek_trap` has got."""
 
 # A record holds one successor: a header word, and then the packed state. In the buffer of moves the
 # header holds the flags below. In an outbox it holds the state's hash.
@@ -56,6 +59,8 @@ class Call:
     SEEK_CYCLE: int
     LIST_EDGES: int
     LOCATE: int
+    SEEK_TRAP: int
+    CHECK_TRAP: int
 
 
 @_numbered
@@ -63,7 +68,6 @@ class Mode:
     """Which threads an expansion lets move."""
 
     EVERY: int
-    PERSISTENT: int
     CONTINUING: int
     """Moves that preempt nobody: the last mover's or, if it cannot move, every thread's."""
     PREEMPTING: int
@@ -106,14 +110,13 @@ class Frame:
     HOLDER_COUNT: int
     SLOT_BITS: int
     SCRATCH: int
-    """Working space for the reference graphs of both the collector and the symmetry routine."""
-    # Symmetry.
-    CHUNKS: int
-    CHUNK_COUNT: int
-    BUNDLES: int
+    """Working space for the collector's graph of references."""
+    # Symmetry; see `symmetry_code`.
+    SORT: int
+    TWINS: int
     BUNDLE_COUNT: int
+    RANKS: int
     OBJECTS: int
-    FIXED_BITS: int
     # The search.
     MODE: int
     CURRENT: int
@@ -148,6 +151,15 @@ class Frame:
     ROOT: int
     CLEARED: int
     ON_PATH: int
+    IDLE_HIT: int
+    """If not 0, the goal that marks where no work is left. Cycles there are passed over."""
+    # The search for a trap, which also has a STACK, a DEPTH and NODE_ROWS.
+    TRAP_STATUS: int
+    FIRST_VISIT: int
+    """The index of the first state of this search. Earlier ones have been judged."""
+    VISITING: int
+    ALWAYS_HIT: int
+    ALWAYS_STUCK: int
     # Listing edges.
     NODE_ROWS: int
     EDGE_ROWS: int
@@ -179,14 +191,13 @@ class ThreadRow:
 
 @_numbered
 class StepInfoRow:
-    """One step of a thread. `analysis.independence` explains the first three columns."""
+    """One step of a thread."""
 
-    TOUCHES: int
-    THREATENS: int
-    STICKY: int
     MAY_REST: int
     """Whether a thread may stay blocked here at the end of a run without that being a deadlock."""
     ONE_WAY: int
+    WORKS: int
+    """Whether the thread is ever anything but a daemon."""
     SIZE: int
 
 
@@ -195,8 +206,6 @@ class RunningRow:
     """Working data about one thread in the state being expanded."""
 
     STEP: int
-    NEEDS: int
-    """A mask of the threads that any persistent set with this thread must also contain."""
     PRIORITY: int
     SIZE: int
 
@@ -208,6 +217,18 @@ class NodeRow:
     HITS: int
     RUNNING: int
     ENABLED: int
+    SIZE: int
+
+
+@_numbered
+class VisitRow:
+    """What `seek_trap` keeps about one state."""
+
+    PARENT: int
+    LOWEST: int
+    """The lowest index that is known to be reachable from it."""
+    STUCK: int
+    """A mask of the threads that cannot move, and would be deadlocked if they never did."""
     SIZE: int
 
 
@@ -275,17 +296,12 @@ class LinkRow:
     MASK: int
     LOW: int
     IS_SET: int
-    SALT: int
     SIZE: int
 
 
 @_numbered
 class ChunkRow:
-    """One chunk (see `layout`) of one object.
-
-    OWNER is the object's slot in the collector's table and its bundle in the symmetry table, or -1
-    if it has none.
-    """
+    """One chunk (see `layout`) of one object. OWNER is its slot, or -1 if it is always there."""
 
     OFFSET: int
     MASK: int
@@ -293,31 +309,13 @@ class ChunkRow:
     LINKS: int
     LINK_COUNT: int
     OWNER: int
-    SALT: int
-    OFFSETS: int
-    """The address of an array with the corresponding chunk's bit offset in each bundle."""
-    VALUE: int
-    SIZE: int
-
-
-@_numbered
-class BundleRow:
-    """A bundle: objects that symmetry moves as a unit, such as a thread and its own lock."""
-
-    GROUP_START: int
-    MEMBERS: int
-    OWN_KEY: int
-    KEY: int
-    GROUP_END: int
-    DESTINATION: int
     SIZE: int
 
 
 @_numbered
 class ObjectRow:
-    """One object's bundle, or -1 if it has none, and its position within that bundle."""
+    """One object's bundle, and a table of its new number by the rank that the bundle gets."""
 
     BUNDLE: int
-    POSITION: int
-    SALT: int
+    PEERS: int
     SIZE: int

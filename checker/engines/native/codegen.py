@@ -82,7 +82,7 @@ class _ThreadCode(RoutineCode):
             f.do(f"%{name} = alloca i64")
         slot = f.apply("sub", "%self", self.layout.first[self.kind])
         offsets = [self._lookup(chunk.offsets, slot) for chunk in chunks]
-        masks = [(1 << chunk.bits) - 1 for chunk in chunks]
+        masks = [chunk.mask for chunk in chunks]
         before = [f.read("%state", *place) for place in zip(offsets, masks, strict=True)]
         self._begin(before[0])
         for step, number in self.numbers.items():

@@ -1,7 +1,26 @@
 """Writes LLVM functions as text, which is many times faster than building them as objects."""
 
+from collections.abc import Sequence
+
 from poolcheck.engines.native.abi import NONE
 from poolcheck.engines.native.layout import Codec
+
+
+class ConstantTables:
+    """The arrays of constants that a module's code looks things up in."""
+
+    def __init__(self) -> None:
+        self._names: dict[tuple[int, ...], str] = {}
+
+    def name(self, row: Sequence[int]) -> str:
+        return self._names.setdefault(tuple(row), f"@table{len(self._names)}")
+
+    def lines(self) -> list[str]:
+        return [
+            f"{name} = private constant [{len(row)} x i64] "
+            f"[{', '.join(f'i64 {item}' for item in row)}]"
+            for row, name in self._names.items()
+        ]
 
 
 class Function:

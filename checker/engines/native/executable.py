@@ -4,6 +4,7 @@ The same code serves with and without reductions, which are switched on at run t
 """
 
 import time
+from collections.abc import Callable
 from functools import cached_property
 
 from poolcheck.analysis.footprints import Footprints
@@ -17,7 +18,9 @@ from poolcheck.engines.native.bounds import Bounds
 from poolcheck.engines.native.cache import cache_folder, entry_name, read_entry, write_entry
 from poolcheck.engines.native.codegen import generate
 from poolcheck.engines.native.layout import Layout
+from poolcheck.engines.native.symmetry_code import Bundles, generate_symmetry
 from poolcheck.ir.program import Program
+from poolcheck.ir.types import Ref
 
 
 class Compiler:
@@ -30,7 +33,7 @@ class Compiler:
         self.bounds = Bounds()
         self.ranges = limits.imposed_on(lambda: Ranges(program))
         self.footprints = limits.imposed_on(lambda: Footprints(program))
-        self.movers = mobility(self.footprints)
+        self.movers = limits.imposed_on(lambda: mobility(program, self.footprints))
         self.seconds = time.perf_counter() - started
         self._current: Executable | None = None
 
@@ -61,19 +64,48 @@ class Compilers:
 
 
 class Executable:
-    """A program's loaded machine code. It starts unoptimized, unless optimized code is cached.
+    """A program's layout for the current bounds, and the machine code that works on it."""
+
+    def __init__(self, compiler: Compiler) -> None:
+        self.compiler = compiler
+        self.revision = compiler.bounds.revision
+        self.code = MachineCode(compiler, self._generate)
+
+    def _generate(self) -> str:
+        compiler = self.compiler
+        self.layout = Layout(compiler.program, compiler.ranges, compiler.bounds)
+        self.module = generate(self.layout, compiler.movers)
+        return self.module.text()
+
+    @cached_property
+    def bundles(self) -> Bundles:
+        """Those of the initial state, and the slots of each family of objects made at run time."""
+        layout, kinds = self.layout, self.layout.program.kinds
+        slots: list[Group] = [
+            [
+                tuple(Ref(kind, slot) for kind in kinds if kind.family is family)
+                for slot in range(layout.counts[family])
+            ]
+            for family in layout.families
+        ]
+        return Bundles([*self.compiler.groups, *slots])
+
+    @cached_property
+    def symmetry_code(self) -> "MachineCode":
+        bundles = self.bundles
+        return MachineCode(self.compiler, lambda: generate_symmetry(self.layout, bundles))
+
+
+class MachineCode:
+    """One loaded module. It starts unoptimized, unless optimized code is cached.
 
     A search that turns out to be long calls `optimize`.
     """
 
-    def __init__(self, compiler: Compiler) -> None:
+    def __init__(self, compiler: Compiler, generate_text: Callable[[], str]) -> None:
         started = time.perf_counter()
-        self.compiler = compiler
-        self.revision = compiler.bounds.revision
-        limited = compiler.limits.imposed_on
-        self.layout = limited(lambda: Layout(compiler.program, compiler.ranges, compiler.bounds))
-        self.module = limited(lambda: generate(self.layout, compiler.movers))
-        self._text = limited(self.module.text)
+        self._compiler = compiler
+        self._text = compiler.limits.imposed_on(generate_text)
         self._libraries: list[jit.Library] = []
         self.optimized = self._load(optimize=True, build=False)
         if not self.optimized:
@@ -90,7 +122,7 @@ class Executable:
     def optimize(self) -> None:
         started = time.perf_counter()
         self.optimized = self._load(optimize=True, build=True)
-        self.compiler.seconds += time.perf_counter() - started
+        self._compiler.seconds += time.perf_counter() - started
 
     def _load(self, *, optimize: bool, build: bool) -> bool:
         folders = [cache_folder() / "models"]
@@ -99,7 +131,7 @@ class Executable:
         if code is None:
             if not build:
                 return False
-            code = assemble_within(self.compiler.limits, self._text, optimize=optimize)
+            code = assemble_within(self._compiler.limits, self._text, optimize=optimize)
             write_entry(folders, name, code)
         self._libraries.append(jit.Library(code))
         return True

@@ -261,7 +261,7 @@ class RoutineCode:
             return row[0] if row else 0
         if isinstance(index, int):
             return row[index]
-        return self.f.load(self.f.at(self.module.table(row), index))
+        return self.f.load(self.f.at(self.module.tables.name(row), index))
 
     def _cell(self, op: ops.Load | ops.Store, length: int) -> str | int:
         """The index of the accessed variable, counting this field's variables in all objects."""

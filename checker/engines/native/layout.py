@@ -55,6 +55,10 @@ class Chunk:
     variables: list[Variable] = field(default_factory=list)
     offsets: list[int] = field(default_factory=list)
 
+    @property
+    def mask(self) -> int:
+        return (1 << self.bits) - 1
+
 
 @dataclass(eq=False)
 class Variable:

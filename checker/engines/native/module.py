@@ -1,10 +1,10 @@
 """A model's LLVM module while it is generated, and the numbers by which its code reports events."""
 
-from collections.abc import Sequence
 from typing import TypeVar
 
 from poolcheck.engines.native.abi import MAX_MOVES, NONE, TOO_MANY_MOVES
 from poolcheck.engines.native.bounds import Bound
+from poolcheck.engines.native.emitter import ConstantTables
 from poolcheck.engines.native.layout import Layout
 from poolcheck.engines.native.prelude import prelude
 from poolcheck.errors import Problem
@@ -30,18 +30,10 @@ class Module:
         self.bounds = {Bound("nothing", "moves", crowded): TOO_MANY_MOVES}
         self.sites: dict[tuple[Position | str, ...], int] = {}
         self.hit_bits = {goal.name: 1 << n for n, goal in enumerate(layout.program.goals)}
-        self._tables: dict[tuple[int, ...], int] = {}
+        self.tables = ConstantTables()
 
     def text(self) -> str:
-        tables = [
-            f"@table{n} = private constant [{len(row)} x i64] "
-            f"[{', '.join(f'i64 {item}' for item in row)}]"
-            for row, n in self._tables.items()
-        ]
-        return "\n".join([*tables, *prelude(self.helpers), *self.definitions, ""])
-
-    def table(self, row: Sequence[int]) -> str:
-        return f"@table{_number(self._tables, tuple(row))}"
+        return "\n".join([*self.tables.lines(), *prelude(self.helpers), *self.definitions, ""])
 
     def fault(self, problem: Problem) -> int:
         return _number(self.faults, problem)

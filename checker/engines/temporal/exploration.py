@@ -1,12 +1,12 @@
 """Builds the graph of all states and moves, as arrays.
 
-The only reduction used is symmetry. Merging and persistent sets change which threads can move when,
-and so would change both fairness and probabilities. Symmetry may permute the threads along an edge,
-so each edge records its permutation.
+Symmetry may permute the threads along an edge, so each edge records its permutation.
 """
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 from functools import partial
+from math import inf
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from poolcheck.engines.explicit.job import MAX_SLICE, Job
 from poolcheck.engines.explicit.reductions import NO_REDUCTIONS
 from poolcheck.engines.explicit.shard import Shard
-from poolcheck.engines.explicit.upkeep import exceeded_bounds, first_state
+from poolcheck.engines.explicit.upkeep import exceeded_bounds, first_state, optimize_if_worthwhile
 from poolcheck.engines.limits import LimitReached, Limits
 from poolcheck.engines.native.abi import MAX_MOVES, Call, EdgeRow, Frame, NodeRow
 from poolcheck.engines.native.executable import Executable
@@ -51,6 +51,8 @@ class StateGraph:
     edge_hits: Array
     renamed: Array
     """`renamed[edge, n]` is the number in the target state of the source state's thread n."""
+    is_complete: bool = field(default=True, kw_only=True)
+    """If not, the states that were left out of the search have no edges, and are no ends."""
 
     @property
     def size(self) -> int:
@@ -72,8 +74,13 @@ class StateGraph:
             raise self.job.limits.out_of_memory()
 
 
-def explore(executable: Executable, limits: Limits, *, symmetry: bool, fuse: int = 0) -> StateGraph:
-    """Build the graph. An edge merges up to `fuse` steps, where `compiler.movers` allows it."""
+def explore(
+    executable: Executable, limits: Limits, *, symmetry: bool, fuse: int = 0, most: float = inf
+) -> StateGraph:
+    """Build the graph, or its first states if it has over `most`.
+
+    An edge merges up to `fuse` steps, where `compiler.movers` allows it.
+    """
     layout = executable.layout
     job = Job(executable, limits, NO_REDUCTIONS._replace(symmetry=symmetry))
     shard = Shard(layout.bits, limits.spare_memory(), limits)
@@ -96,7 +103,9 @@ def explore(executable: Executable, limits: Limits, *, symmetry: bool, fuse: int
     run = partial(kernel(), Call.LIST_EDGES, job.address, shard.address)
     parts: list[tuple[Array, ...]] = []
     done = edges = 0
-    while done < len(shard):
+    began = time.perf_counter()
+    while done < len(shard) and done < most:
+        optimize_if_worthwhile([job], time.perf_counter() - began)
         for reached in job.in_slices(run, done, len(shard)):
             nodes, found = node_rows[: reached - done], edge_rows[: frame[Frame.EDGE_COUNT]]
             parts.append(
@@ -123,4 +132,8 @@ def explore(executable: Executable, limits: Limits, *, symmetry: bool, fuse: int
     if stop := exceeded_bounds([job]):
         raise LimitReached(stop)
     shard.drop_index()
-    return StateGraph(job, shard, threads, *map(np.concatenate, zip(*parts, strict=True)))
+    left = len(shard) - done
+    unexplored = np.zeros(left, np.int64), np.full(left, -1), np.full(left, -1)
+    parts.append((*unexplored, *(column[:0] for column in parts[0][len(unexplored) :])))
+    columns = map(np.concatenate, zip(*parts, strict=True))
+    return StateGraph(job, shard, threads, *columns, is_complete=not left)

@@ -32,7 +32,7 @@ def schedule_of_lasso(lasso: Lasso, replay: LassoReplay) -> tuple[list[Turn], in
         seen[replay.key()] = len(turns)
         latest = _turns(lasso.graph, lasso.loop, names)
         turns = turns + latest
-    groups = job.executable.compiler.groups if job.groups else []
+    groups = job.executable.compiler.groups if job.bundles.count else []
     return in_order_of_appearance(turns, groups), loop_turn
 
 

@@ -23,6 +23,7 @@ class ModelSubject:
     ) -> None:
         """`reuse` caches translations of similar scenarios, for when no trace is needed."""
         self._scenario, self._mutation, self._reuse = scenario, mutation, reuse
+        self._selected, self._skipped = selected, skipped
         self.meanings = {each.name: each.meaning for each in selected}
         # Built-in properties are watched even if they were not selected, because a thread that
         # crashes can make the selected ones hold for the wrong reason.
@@ -34,6 +35,10 @@ class ModelSubject:
         reports_asserts = ASSERTIONS in (*self.meanings, *self.implied)
         self._properties = [*selected, *(() if reports_asserts else implied)]
         self.identity = identity_of(scenario, self._properties)
+
+    def without(self, names: Collection[str]) -> "ModelSubject":
+        rest = [each for each in self._selected if each.name not in names]
+        return ModelSubject(self._scenario, rest, self._skipped, mutation=self._mutation)
 
     def translate(self, *, keep_ghosts: bool = True, unwinds: bool = False) -> ModelTranslation:
         if self._reuse and not (keep_ghosts or unwinds):

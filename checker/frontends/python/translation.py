@@ -25,7 +25,7 @@ from poolcheck.ir.program import Program
 from poolcheck.language.model import Model
 from poolcheck.language.properties import Property
 from poolcheck.results.verdicts import UnusedCode
-from poolcheck.transforms.prepare import prepare
+from poolcheck.transforms.prepare import prepare, with_lighter_ghosts
 
 __all__ = ["ModelSource", "ModelTranslation", "Mutation", "translate_model"]
 
@@ -124,5 +124,6 @@ def translate_model(
     prepare(program)
     for routine in program.routines():
         refuse_endless_loops(routine)
-    source = ModelSource(model, program, facts)
-    return ModelTranslation(program, source, facts.forgot_ghosts, scenario)
+    lighter = None if keep_ghosts else with_lighter_ghosts(program)
+    program, forgot_ghosts = lighter or program, facts.forgot_ghosts or lighter is not None
+    return ModelTranslation(program, ModelSource(model, program, facts), forgot_ghosts, scenario)

@@ -15,6 +15,7 @@ from poolcheck.engines.native.kernel.expansion import expand, post
 from poolcheck.engines.native.kernel.hardware import words
 from poolcheck.engines.native.kernel.storage import insert, locate_all, reindex
 from poolcheck.engines.native.kernel.successors import normalize
+from poolcheck.engines.native.kernel.trap_search import check_trap, seek_trap
 from poolcheck.engines.native.kernel.walking import walk
 
 
@@ -29,6 +30,10 @@ def kernel(call: int, subject: int, other: int, start: int, end: int) -> int:
         return walk(subject, start, end)
     if call == Call.SEEK_CYCLE:
         return seek_cycle(subject, words(other), start, end)
+    if call == Call.SEEK_TRAP:
+        return seek_trap(subject, words(other), start, end)
+    if call == Call.CHECK_TRAP:
+        return check_trap(subject, words(other), start, end)
     if call == Call.LIST_EDGES:
         return list_edges(subject, words(other), start, end)
     if call == Call.LOCATE:

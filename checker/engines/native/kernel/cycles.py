@@ -10,16 +10,15 @@ from poolcheck.engines.native.abi import (
     MAX_MOVES,
     SPURIOUS,
     Frame,
-    RunningRow,
     StepInfoRow,
 )
 from poolcheck.engines.native.kernel.hardware import (
     Words,
+    call,
     compiled,
     inlined,
     lowest_bit,
     octets,
-    row,
     words,
 )
 from poolcheck.engines.native.kernel.storage import (
@@ -29,7 +28,12 @@ from poolcheck.engines.native.kernel.storage import (
     owner_of,
     prefetch_bucket,
 )
-from poolcheck.engines.native.kernel.successors import move_some, normalize, running_threads
+from poolcheck.engines.native.kernel.successors import (
+    move_some,
+    normalize,
+    running_threads,
+    step_of,
+)
 
 
 @compiled
@@ -75,14 +79,20 @@ def _push_successors(address: int, shards: Words) -> None:
     """Push the numbers of the current state's successors on the stack.
 
     Steps that can be taken only once are skipped, since they lie on no cycle. So are spurious
-    wakeups, and successors that the reductions never stored.
+    wakeups, and states in which no work is left.
     """
-    frame = words(address)
+    frame, works = words(address), 0
     threads = rest = running_threads(frame)
     while rest:
-        step = words(row(frame[Frame.RUNNING], lowest_bit(rest), RunningRow.SIZE)[RunningRow.STEP])
+        step = step_of(frame, lowest_bit(rest))
+        works |= step[StepInfoRow.WORKS]
         threads &= ~(step[StepInfoRow.ONE_WAY] << lowest_bit(rest))
         rest &= rest - 1
+    if frame[Frame.IDLE_HIT] and not works:
+        frame[Frame.HITS] = 0
+        call(frame[Frame.CHECK_MARK], frame[Frame.CURRENT], 0, 0, address)
+        if frame[Frame.HITS] & frame[Frame.IDLE_HIT]:
+            return
     moves, size, count = move_some(address, threads), frame[Frame.RECORD_BYTES], 0
     digests = words(frame[Frame.STACK] + 8 * frame[Frame.DEPTH])
     for place in range(moves):

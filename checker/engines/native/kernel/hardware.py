@@ -30,11 +30,13 @@ def inlined(function: F) -> F:
     return cast(F, numba.njit(forceinline=True, **_OPTIONS)(function))
 
 
-def _operation(result: Any, count: int, build: Callable[..., Any]) -> Callable[..., Any]:
+def _operation(
+    result: Any, count: int, build: Callable[..., Any], given: Any = types.int64
+) -> Callable[..., Any]:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return build(builder, *arguments)
 
-    typed = result(*[types.int64] * count), generate
+    typed = result(*[given] * count), generate
     typers = {
         1: lambda context, a: typed,
         2: lambda context, a, b: typed,
@@ -85,6 +87,9 @@ def _pointer(element: Any, bits: int) -> Callable[..., Any]:
 words: Callable[[int], Words] = _pointer(types.int64, 64)
 halves: Callable[[int], Any] = _pointer(types.uint32, 32)
 octets: Callable[[int], Any] = _pointer(types.uint8, 8)
+address_of: Callable[[Words], int] = _operation(
+    types.int64, 1, lambda b, x: b.ptrtoint(x, _WORD), types.CPointer(types.int64)
+)
 call: Callable[[int, int, int, int, int], int] = _operation(types.int64, 5, _call)
 prefetch: Callable[[int], int] = _operation(types.int64, 1, _prefetch)
 prefetch_to_write: Callable[[int], int] = _operation(types.int64, 1, partial(_prefetch, writes=1))

@@ -40,7 +40,7 @@ def running_threads(frame: Words) -> int:
 
 
 @inlined
-def _step(frame: Words, index: int) -> Words:
+def step_of(frame: Words, index: int) -> Words:
     return words(row(frame[Frame.RUNNING], index, RunningRow.SIZE)[RunningRow.STEP])
 
 
@@ -65,7 +65,7 @@ def move(address: int, threads: int) -> int:
             goes_on = bits_at(state, thread[ThreadRow.OFFSET], thread[ThreadRow.MASK]) != 0
             state[last] = thread[ThreadRow.NUMBER] + 1 if goes_on else 0
         real += written & ~(words(out)[0] & SPURIOUS)
-        one_way |= written & _step(frame, lowest_bit(threads))[StepInfoRow.ONE_WAY]
+        one_way |= written & step_of(frame, lowest_bit(threads))[StepInfoRow.ONE_WAY]
         count, attempts, out = count + written, attempts + 1, out + written * size
         if frame[Frame.KNOWN] == 0:
             threads &= threads - 1
@@ -78,61 +78,6 @@ def move(address: int, threads: int) -> int:
 @compiled
 def move_some(address: int, threads: int) -> int:
     return move(address, threads)
-
-
-@compiled
-def _move_persistent_set(address: int, running: int) -> int:
-    """List the moves of a small persistent set of threads, and return their number.
-
-    Returns 0 if no set both leaves out a running thread and has a non-spurious move.
-    """
-    frame, usable, rest = words(address), 0, running
-    while rest:
-        index = lowest_bit(rest)
-        rest &= rest - 1
-        step, needs, others = _step(frame, index), 1 << index, running
-        if step[StepInfoRow.STICKY]:
-            continue
-        while others:
-            other = lowest_bit(others)
-            others &= others - 1
-            needs |= (
-                step[StepInfoRow.TOUCHES] & _step(frame, other)[StepInfoRow.THREATENS] != 0
-            ) << other
-        row(frame[Frame.RUNNING], index, RunningRow.SIZE)[RunningRow.NEEDS] = needs
-        usable |= (needs != running) << index
-    seeds = usable
-    while seeds:
-        best, best_size, rest = 0, 64, seeds
-        while rest:
-            chosen, size = _closure(frame, rest & -rest, usable)
-            rest &= rest - 1
-            if chosen != running and size < best_size:
-                best, best_size = chosen, size
-        if best == 0:
-            break
-        count = move_some(address, best)
-        if frame[Frame.REAL_MOVES]:
-            return count
-        seeds &= ~best
-    return 0
-
-
-@inlined
-def _closure(frame: Words, seed: int, usable: int) -> tuple[int, int]:
-    """The smallest persistent set that contains the seed thread, as a mask, and its size.
-
-    The size is given as 64, more than any real set's, if the set needs a thread outside `usable`.
-    """
-    chosen, unvisited, size = seed, seed, 0
-    while unvisited:
-        if chosen & ~usable:
-            return chosen, 64
-        needs = row(frame[Frame.RUNNING], lowest_bit(unvisited), RunningRow.SIZE)[RunningRow.NEEDS]
-        unvisited = unvisited & (unvisited - 1) | needs & ~chosen
-        chosen |= needs
-        size += 1
-    return chosen, size
 
 
 @compiled
@@ -155,13 +100,12 @@ def _move_by_preemption(address: int, running: int) -> int:
 def successors(address: int) -> int:
     """List the current state's moves, and check the properties that apply to it."""
     frame = words(address)
-    running, count = running_threads(frame), 0
-    if frame[Frame.MODE] == Mode.PERSISTENT:
-        count = _move_persistent_set(address, running)
-    if frame[Frame.MODE] >= Mode.CONTINUING:
+    running = running_threads(frame)
+    if frame[Frame.MODE] == Mode.EVERY:
+        twins = call(frame[Frame.TWINS], frame[Frame.CURRENT], 0, 0, 0) if frame[Frame.TWINS] else 0
+        count = move(address, running & ~twins)
+    else:
         count = _move_by_preemption(address, running)
-    elif count == 0:
-        count = move(address, running)
     if frame[Frame.MODE] != Mode.PREEMPTING:
         check(address, running)
     return count
@@ -181,7 +125,7 @@ def check(address: int, running: int) -> None:
     if ended:
         call(frame[Frame.CHECK_END], frame[Frame.CURRENT], 0, 0, address)
         while running:
-            if not _step(frame, lowest_bit(running))[StepInfoRow.MAY_REST]:
+            if not step_of(frame, lowest_bit(running))[StepInfoRow.MAY_REST]:
                 frame[Frame.HITS] |= frame[Frame.DEADLOCK_HIT]
             running &= running - 1
 

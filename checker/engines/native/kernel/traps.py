@@ -1,4 +1,4 @@
-"""Cheaply picks out the few states that may lie in a trap, for `interpreter.traps` to judge.
+"""Cheaply picks out the few states that may lie in a trap, for `trap_search` to examine.
 
 A trap is a set of states that no run leaves or ends in. It is enough to report one state of each
 trap, and we choose the one with the greatest hash. A state cannot be that one if a random walk from
