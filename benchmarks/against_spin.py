@@ -2,7 +2,7 @@
 
     python benchmarks/against_spin.py [--repeat N] [--reach MINUTES [--jobs N]]
 
-It needs `spin` and `gcc` on the PATH, about 4 GB of memory, and a quiet machine.
+It needs `spin` and `gcc` on the PATH, about 5 GB of memory, and a quiet machine.
 """
 
 import argparse
@@ -18,7 +18,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-PROPERTIES = ("one-fate", "terminates", "within-max", "no-run-after-termination")
+FOUR = tuple(
+    f"--property={name}"
+    for name in ("one-fate", "terminates", "within-max", "no-run-after-termination")
+)
+"""The properties that the SPIN model checks."""
 PROMELA = Path(__file__).with_name("jdk6.pml")
 
 
@@ -56,7 +60,7 @@ def timed(command: list[str], folder: str) -> tuple[Run, str]:
         assert child.stdout is not None
         output = child.stdout.read()
         _, status, usage = os.wait4(child.pid, 0)
-    if os.waitstatus_to_exitcode(status) not in (0, 3):
+    if os.waitstatus_to_exitcode(status) not in (0, 1, 3):
         sys.exit(f"{' '.join(command)} failed:\n{output}")
     peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return Run(usage.ru_utime + usage.ru_stime, time.perf_counter() - began, peak), output
@@ -79,26 +83,15 @@ def spin(scenario: Scenario) -> Run:
     return Run(cpu, wall, search.memory, int(float(stored[1])), search.cpu)
 
 
-def poolcheck(scenario: Scenario, *more: str, jobs: int = 1) -> Run | None:
+def poolcheck(scenario: Scenario, *more: str, model: str = "jdk6", jobs: int = 1) -> Run | None:
     """Time one check, starting with an empty model cache. None if a limit stopped it."""
     flags = ("--submitters", "--core", "--max", "--queue", "--close")
-    command = [
-        sys.executable,
-        "-m",
-        "poolcheck",
-        "check",
-        "jdk6",
-        "--json",
-        f"--jobs={jobs}",
-        *more,
-    ]
+    command = [sys.executable, "-m", "poolcheck", "check", model, "--json", f"--jobs={jobs}", *more]
     command += [f"{flag}={value}" for flag, value in zip(flags, scenario, strict=True)]
-    if not any(each.startswith("--property") for each in more):
-        command += [f"--property={name}" for name in PROPERTIES]
     with tempfile.TemporaryDirectory() as folder:
         run, output = timed(command, folder)
     result = json.loads(output)
-    if result["verdict"] != "holds":
+    if not result["complete"]:
         print(f"{scenario}: stopped at {result['states']:,} states, as {result['limit']}")
         return None
     return run._replace(states=result["states"], search=result["seconds"]["search"])
@@ -111,7 +104,7 @@ def median(title: str, repeat: int, measure: Callable[[], Run | None]) -> Run:
 
 def show(title: str, run: Run) -> Run:
     print(
-        f"{title:46}{run.states:>13,}{run.cpu:>8.2f}{run.wall:>8.2f}{run.search:>9.2f}"
+        f"{title:58}{run.states:>13,}{run.cpu:>8.2f}{run.wall:>8.2f}{run.search:>9.2f}"
         f"{run.memory / 2**20:>8.0f}",
         flush=True,
     )
@@ -119,27 +112,32 @@ def show(title: str, run: Run) -> Run:
 
 
 def compare(repeat: int) -> None:
-    def ours(scenario: Scenario, *more: str, jobs: int = 1) -> Run:
-        title = " ".join([f"poolcheck {scenario}", *more, *([f"--jobs {jobs}"] * (jobs > 1))])
-        return median(title, repeat, lambda: poolcheck(scenario, *more, jobs=jobs))
+    def ours(
+        scenario: Scenario, *more: str, model: str = "jdk6", jobs: int = 1, times: int = repeat
+    ) -> Run:
+        words = " ".join(more).replace(" ".join(FOUR), "four properties") or "defaults"
+        title = f"{model:5} {scenario}, {words}" + f", {jobs} jobs" * (jobs > 1)
+        return median(title, times, lambda: poolcheck(scenario, *more, model=model, jobs=jobs))
 
-    first, second, third = SCENARIOS
-    peer = {rung: show(f"SPIN      {rung}", spin(rung)) for rung in SCENARIOS}
-    reduced = {rung: ours(rung) for rung in SCENARIOS}
-    progress = ours(first, "--property=progress")
-    six = ours(Scenario(6, 1, 2, 1))
-    small, plain = ours(Scenario(3, 1, 2, 2), "--no-reduce"), ours(second, "--no-reduce")
-    seven = [ours(Scenario(7, 1, 2, 1), jobs=jobs) for jobs in (1, 2)]
+    _, second, third = SCENARIOS
+    peer = {rung: show(f"SPIN  {rung}, four properties", spin(rung)) for rung in SCENARIOS}
+    defaults = {rung: ours(rung) for rung in SCENARIOS}
+    four = {rung: ours(rung, *FOUR) for rung in SCENARIOS}
+    beside_rung_3 = {
+        "no-orphan alone": ours(third, "--property=no-orphan"),
+        "jdk17 with the defaults": ours(Scenario(3, 1, 2, 1), model="jdk17"),
+        "ten submitters": ours(Scenario(10, 1, 2, 1), *FOUR, times=1),
+    }
+    plain = ours(second, *FOUR, "--no-reduce", times=1)
+    seven = [ours(Scenario(7, 1, 2, 1), *FOUR, jobs=jobs, times=1) for jobs in (1, 2)]
 
-    print("\nRatios")
+    print("\nSPIN's CPU time over poolcheck's")
     for number, rung in enumerate(SCENARIOS, 1):
-        cpu, memory = peer[rung].cpu / reduced[rung].cpu, peer[rung].memory / reduced[rung].memory
-        print(f"  Rung {number}, SPIN over poolcheck: CPU {cpu:.1f}, memory {memory:.1f}")
-    print(
-        f"  Rung 1, progress over the safety check: CPU {progress.cpu / reduced[first].cpu:.2f}, "
-        f"search time {progress.search / reduced[first].search:.2f}"
-    )
-    print(f"  Six submitters over SPIN's rung 2: CPU {six.cpu / peer[second].cpu:.2f}")
+        ratios = (peer[rung].cpu / runs[rung].cpu for runs in (defaults, four))
+        print("  Rung {}: {:.1f} with the defaults, {:.1f} with the four".format(number, *ratios))
+    for title, run in beside_rung_3.items():
+        print(f"  Rung 3 over {title}: {peer[third].cpu / run.cpu:.2f}")
+    print("\nRates")
     for tool, run in (("SPIN", peer[second]), ("poolcheck --no-reduce", plain)):
         rate = run.states / run.search
         print(
@@ -148,20 +146,13 @@ def compare(repeat: int) -> None:
             f"{run.memory / run.states:.1f} bytes a state"
         )
     print(f"  One job over two: wall time {seven[0].wall / seven[1].wall:.2f}")
-    for title, less, more in (("Unreduced", small, plain), ("Reduced", reduced[third], seven[0])):
-        growth = more.states / less.states
-        print(
-            f"  {title}, at {growth:.0f} times the states, per state: search time "
-            f"{more.search / less.search / growth:.2f}, "
-            f"memory {more.memory / less.memory / growth:.2f}"
-        )
 
 
 def reach(minutes: float, jobs: int) -> None:
     """Report the largest number of submitters that can be verified in the given time."""
-    for submitters in range(8, 17):
+    for submitters in range(10, 17):
         scenario = Scenario(submitters, 1, 2, 1)
-        if (run := poolcheck(scenario, f"--timeout={60 * minutes}", jobs=jobs)) is None:
+        if (run := poolcheck(scenario, *FOUR, f"--timeout={60 * minutes}", jobs=jobs)) is None:
             return
         show(f"poolcheck {scenario} --jobs {jobs}", run)
 
@@ -179,7 +170,7 @@ def main() -> None:
     if not arguments.reach and not (shutil.which("spin") and shutil.which("gcc")):
         sys.exit("This needs spin and gcc; on Debian: apt-get install spin gcc")
     poolcheck(Scenario(1, 1, 1, 1))  # The search loop is compiled once per installation.
-    print(f"{'':46}{'states':>13}{'CPU s':>8}{'wall s':>8}{'search s':>9}{'MB':>8}")
+    print(f"{'':58}{'states':>13}{'CPU s':>8}{'wall s':>8}{'search s':>9}{'MB':>8}")
     if arguments.reach:
         reach(arguments.reach, arguments.jobs)
     else:

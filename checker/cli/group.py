@@ -1,6 +1,7 @@
 """The `poolcheck` command group, `check` and `claims`. Each returns a Reply for `main` to print."""
 
 import shlex
+import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -84,6 +85,7 @@ def check(
         echo_safely(f"{format_early_violation(found)}\n")
         shown.append(found.name)
 
+    is_json = sys.stdout is sys.stderr  # See `main.run`.
     with progress_line("states", "to expand") as progress:
         scenario = Scenario.of(*model, options)
         result = check_model(
@@ -91,7 +93,7 @@ def check(
             reduce=not no_reduce,
             nearest=bool(html),
             progress=progress,
-            on_violation=show_now,
+            on_violation=None if is_json else show_now,
             **settings,
         )
     witnesses = bool(settings["properties"])

@@ -167,13 +167,13 @@ FAULTS = {
 }
 
 FOCUSED_FAULTS = {
-    twins_may_be_referred_to: 0,
+    twins_may_be_referred_to: 10,
     any_held_lock_excuses: 3,
     an_excuse_on_one_side_is_enough: 185,
     a_counter_is_positive_whatever_others_take: 224,
     all_updates_commute: 25,
-    an_update_may_keep_what_it_read: 0,
-    ghosts_are_summed_though_read_apart: 0,
+    an_update_may_keep_what_it_read: 64,
+    ghosts_are_summed_though_read_apart: 77,
     a_flag_is_spent_though_it_matters: 493,
     a_flag_is_spent_by_a_counter_that_can_fall: 16,
 }

@@ -15,6 +15,7 @@ nothing, so a move of the second only leads to a state that is equivalent to one
 
 from collections.abc import Callable, Iterator
 from itertools import pairwise
+from random import Random
 from typing import NamedTuple
 
 from poolcheck.analysis.symmetry import Group
@@ -23,6 +24,7 @@ from poolcheck.engines.native.layout import MASK_BITS, Chunk, Codec, Layout, Var
 from poolcheck.ir.types import Ref
 
 _PARAMETERS = "(ptr noalias %state, i64 %marked, ptr noalias %ranks, ptr %frame)"
+_FEW = 4
 _INDEX_BITS = 6
 """A key's lowest bits are its bundle's place in the group, so that no two keys are equal."""
 
@@ -38,8 +40,8 @@ class Bundles:
         self._peers = {ref: it for group in groups for it in zip(*group, strict=True) for ref in it}
         self.kinds = {ref.kind for ref in self._numbers}
 
-    def number_of(self, ref: Ref | None) -> int:
-        return self._numbers.get(ref, self.count) if ref else self.count
+    def number_of(self, ref: Ref) -> int:
+        return self._numbers.get(ref, self.count)
 
     def peers_of(self, ref: Ref) -> tuple[Ref, ...]:
         """What the object becomes, by the rank that its bundle gets in its group."""
@@ -67,6 +69,7 @@ class _SymmetryCode:
         self.tables = ConstantTables()
         self.helpers: dict[str, str] = {}
         self._salts: dict[object, int] = {}
+        self._dice = Random(0)
 
     def sort(self) -> str:
         f, bundles = Function(f"i64 @sort{_PARAMETERS}"), self.bundles
@@ -118,8 +121,6 @@ class _SymmetryCode:
         movable = [it for it in pieces if self._moves(it.owner)]
         for piece in movable:
             key = f.apply("and", piece.value, ~self._link_bits(piece.chunk))
-            if self._links(piece.chunk):
-                key = f.apply("add", key, self._call(f, self._classes, piece))
             number = bundles.number_of(piece.owner)
             own[number] = f.apply("add", f.apply("mul", key, self._salt_of(piece)), own[number])
         for number, key in enumerate(own):
@@ -128,9 +129,11 @@ class _SymmetryCode:
         for piece in pieces:
             if not self._moves(piece.owner):
                 self._call(f, self._mark_targets, piece, self._salt_of(piece), "%own")
-        f.store(0, f.at("%own", bundles.count))
+        f.store(self._salt("fixed"), f.at("%own", bundles.count))
         for number in range(bundles.count + 1):
-            f.store(f.load(f.at("%own", number)), f.at("%keys", number))
+            key = _mixed(f, f.load(f.at("%own", number)))
+            f.store(key, f.at("%own", number))
+            f.store(key, f.at("%keys", number))
         for piece in movable:
             if self._links(piece.chunk):
                 number = bundles.number_of(piece.owner)
@@ -142,7 +145,7 @@ class _SymmetryCode:
         vector = f"<{width} x i32>"
         keys, each = "zeroinitializer", []
         for place in range(count):
-            key = _mixed(f, f.load(f.at("%keys", first + place)))
+            key = f.apply("lshr", f.load(f.at("%keys", first + place)), 32)
             key = f.apply("or", f.apply("and", key, -1 << _INDEX_BITS), place)
             each.append(f.let(f"trunc i64 {key} to i32"))
             keys = f.let(f"insertelement {vector} {keys}, i32 {each[-1]}, i32 {place}")
@@ -187,36 +190,34 @@ class _SymmetryCode:
     # One function for each chunk that holds references. It gets the chunk as %value and further
     # arguments as %a0, %a1 and so on, and adds up its result in %result.
 
-    def _classes(self, f: Function, chunk: Chunk) -> None:
-        """A hash of what the chunk refers to, in which interchangeable objects are the same."""
-        for link, code in self._each_target(f, chunk):
-            f.update("%result", "add", self._tag(f, link, code))
-
     def _mark_targets(self, f: Function, chunk: Chunk) -> None:
         for link, code in self._each_target(f, chunk):
-            target = self._by_target(f, link, code, self.bundles.number_of)
+            target = self._bundle(f, link, code)
             f.update(f.at("%a1", target), "add", f.apply("mul", self._tag(f, link, code), "%a0"))
 
     def _exchange(self, f: Function, chunk: Chunk) -> None:
         """Mix each end of a reference into the key of the other."""
+        source = f.load(f.at("%a1", "%a3"))
         for link, code in self._each_target(f, chunk):
-            target = self._by_target(f, link, code, self.bundles.number_of)
+            target = self._bundle(f, link, code)
             tag = f.apply("mul", self._tag(f, link, code), "%a0")
-            for end, other, operator in (("%a3", target, "add"), (target, "%a3", "sub")):
-                heard = _mixed(f, f.apply(operator, f.load(f.at("%a1", other)), tag))
-                f.update(f.at("%a2", end), "add", heard)
+            f.update("%result", "add", f.apply("mul", f.load(f.at("%a1", target)), tag))
+            f.update(f.at("%a2", target), "sub", f.apply("mul", source, tag))
+        f.update(
+            f.at("%a2", "%a3"), "add", f.apply("mul", f.load("%result"), self._salt("outward"))
+        )
 
     def _renamed(self, f: Function, chunk: Chunk) -> None:
         layout, bundles = self.layout, self.bundles
         most = max(map(len, bundles.groups))
         f.store(f.apply("and", "%value", ~self._link_bits(chunk)), "%result")
         for link, code in self._each_target(f, chunk):
-            codec, table = link.codec, []
+            codec, table = link.codec, [0] * most
             for target in self._targets_of(codec):
                 new = [layout.number(it) - codec.low for it in bundles.peers_of(target)]
                 table += [1 << it if codec.is_set else it + 1 for it in new]
                 table += [0] * (most - len(new))
-            rank = f.load(f.at("%a0", self._by_target(f, link, code, bundles.number_of)))
+            rank = f.load(f.at("%a0", self._bundle(f, link, code)))
             place = f.apply("add", f.apply("mul", code, most), rank)
             renamed = f.load(f.at(self.tables.name(table), place))
             f.update("%result", "or", f.apply("shl", renamed, link.shift))
@@ -224,7 +225,7 @@ class _SymmetryCode:
     def _targets(self, f: Function, chunk: Chunk) -> None:
         """A mask of the bundles that the chunk refers to."""
         for link, code in self._each_target(f, chunk):
-            bit = self._by_target(
+            bit = self._look_up(
                 f, link, code, lambda it: 1 << self.bundles.number_of(it) & 2**63 - 1
             )
             f.update("%result", "or", bit)
@@ -249,30 +250,32 @@ class _SymmetryCode:
     def _each_target(self, f: Function, chunk: Chunk) -> Iterator[tuple[Variable, str]]:
         """What is emitted at each item runs for every object that this variable refers to.
 
-        The second value is the object's number, counted from the lowest that the variable can hold.
+        The second value is 1 for the first object that the variable can hold, and so on. It can be
+        0, for none: looking that up in a table costs less than a branch that is mispredicted.
         """
+        done = f.fresh()
+        if len(self._links(chunk)) > 1 or self.layout.counts[chunk.kind] > _FEW:
+            f.leave_if(f.test("eq", f.apply("and", "%value", self._link_bits(chunk)), 0), done)
         for link in self._links(chunk):
-            head, onward = f.fresh(), f.fresh()
-            f.store(f.bits("%value", link.shift, link.codec.mask), "%rest")
-            f.goto(head)
-            f.label(head)
-            rest = f.load("%rest")
-            f.leave_if(f.test("eq", rest, 0), onward)
-            fewer = f.apply("sub", rest, 1)
-            if link.codec.is_set:
-                f.store(f.apply("and", rest, fewer), "%rest")
-                yield link, f.let(f"call i64 @llvm.cttz.i64(i64 {rest}, i1 true)")
+            code = f.bits("%value", link.shift, link.codec.mask)
+            if not link.codec.is_set:
+                yield link, code
             else:
-                yield link, fewer
-            f.goto(head if link.codec.is_set else onward)
-            f.label(onward)
+                yield from ((link, member) for member in _each_member(f, code))
+        f.goto(done)
+        f.label(done)
 
     def _tag(self, f: Function, link: Variable, code: str) -> str:
         peers_of = self.bundles.peers_of
-        return self._by_target(f, link, code, lambda it: self._salt((link, peers_of(it))))
+        return self._look_up(f, link, code, lambda it: self._salt((link, peers_of(it))))
 
-    def _by_target(self, f: Function, link: Variable, code: str, of: Callable[[Ref], int]) -> str:
-        return f.load(f.at(self.tables.name([*map(of, self._targets_of(link.codec))]), code))
+    def _bundle(self, f: Function, link: Variable, code: str) -> str:
+        return self._look_up(f, link, code, self.bundles.number_of, self.bundles.count)
+
+    def _look_up(
+        self, f: Function, link: Variable, code: str, of: Callable[[Ref], int], none: int = 0
+    ) -> str:
+        return f.load(f.at(self.tables.name([none, *map(of, self._targets_of(link.codec))]), code))
 
     def _targets_of(self, codec: Codec) -> list[Ref]:
         end = max(self.layout.first[kind] + self.layout.counts[kind] for kind in codec.kinds)
@@ -293,9 +296,24 @@ class _SymmetryCode:
 
     def _salt(self, use: object) -> int:
         """An odd number that looks random, and is the same for the same use."""
-        return self._salts.setdefault(use, pow(len(self._salts) + 2**32, 5, 2**61 - 1) | 1)
+        if use not in self._salts:
+            self._salts[use] = self._dice.getrandbits(63) | 1
+        return self._salts[use]
+
+
+def _each_member(f: Function, members: str) -> Iterator[str]:
+    head, done = f.fresh(), f.fresh()
+    f.store(members, "%rest")
+    f.goto(head)
+    f.label(head)
+    rest = f.load("%rest")
+    f.leave_if(f.test("eq", rest, 0), done)
+    f.store(f.apply("and", rest, f.apply("sub", rest, 1)), "%rest")
+    yield f.apply("add", f.let(f"call i64 @llvm.cttz.i64(i64 {rest}, i1 true)"), 1)
+    f.goto(head)
+    f.label(done)
 
 
 def _mixed(f: Function, value: str) -> str:
-    product = f.apply("mul", f.apply("xor", value, f.apply("lshr", value, 29)), 0x2545F4914F6CDD1D)
-    return f.apply("xor", product, f.apply("lshr", product, 32))
+    """Not linear, so that sums of different keys are seldom equal."""
+    return f.apply("mul", f.apply("xor", value, f.apply("lshr", value, 32)), 0x2545F4914F6CDD1D)
