@@ -25,6 +25,7 @@ if TYPE_CHECKING:
         remark,
         spuriously,
     )
+    from poolcheck.language.crowds import ANY, Roster, maybe_again, spawn_many
     from poolcheck.language.java import JavaClass, JavaDriver
     from poolcheck.language.locks import Condition, Lock, PythonCondition
     from poolcheck.language.model import Model, expect, option
@@ -71,6 +72,7 @@ _LANGUAGE_MODULES = (
     "language.locks",
     "language.queues",
     "language.synchronizers",
+    "language.crowds",
     "language.java",
     "ir.goals",
     "errors",
@@ -87,6 +89,7 @@ _API_MODULES = (
 )
 
 __all__ = [
+    "ANY",
     "Answer",
     "Atomic",
     "BlockingQueue",
@@ -110,6 +113,7 @@ __all__ = [
     "Question",
     "Rarity",
     "Result",
+    "Roster",
     "Semaphore",
     "Thread",
     "TimedOut",
@@ -130,12 +134,14 @@ __all__ = [
     "in_flight",
     "leads_to",
     "maybe",
+    "maybe_again",
     "option",
     "primitive",
     "remark",
     "replay",
     "sometimes",
     "spawn",
+    "spawn_many",
     "spuriously",
     "state_graph",
     "step_graph",

@@ -8,6 +8,7 @@ from poolcheck.commands.check import check
 from poolcheck.engines.limits import memory_for_a_test, pytest_workers
 from poolcheck.frontends.python.scenario import Scenario
 from poolcheck.frontends.python.selection import select_properties
+from poolcheck.ir.goals import PROVABLE_FORMS
 from poolcheck.language.model import Model
 from poolcheck.report.result import format_result
 from poolcheck.results.verdicts import Result, Verdict
@@ -51,6 +52,7 @@ class Assertions:
             it.function if given and it.function else it.name
             for it in select_properties(scenario.model, given)
             if it.name not in expected
+            if given or not scenario.unlimited or it.form in PROVABLE_FORMS
         ]
         result = self._check(scenario, settings | {"properties": [*sorted(expected), *others]})
         wrong = [

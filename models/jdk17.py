@@ -331,6 +331,22 @@ class Jdk17(ElasticPool):
         return self.ctl.get().state.name
 
 
+class Jdk17Fixed(Jdk17):
+    """jdk17, where a failed attempt to add a worker cannot strand a queued task.
+
+    While the attempt was counted as a worker, others saw no need to start one.
+    """
+
+    expected = [expect(), expect(close="both", core=0)]
+
+    def add_worker(self, first_task: Task | None, *, core: bool) -> bool:
+        if super().add_worker(first_task, core=core):
+            return True
+        if first_task is not None and self.is_shutdown():
+            super().add_worker(None, core=False)
+        return False
+
+
 class NoRecheck(Jdk17):
     """jdk17 with no recheck after queueing."""
 

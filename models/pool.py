@@ -8,18 +8,22 @@ from pathlib import Path
 from typing import Any
 
 from poolcheck import (
+    ANY,
     BlockingQueue,
     ExpectedError,
     JavaClass,
     JavaDriver,
     Model,
+    Roster,
     Thread,
     atomic,
     maybe,
+    maybe_again,
     option,
     primitive,
     remark,
     spawn,
+    spuriously,
 )
 from poolcheck.models.java_hooks import HOOKS
 from poolcheck.models.task import Task
@@ -116,8 +120,10 @@ class Pool(Model, abstract=True):
     java = JavaClass(sizes=_JAVA_SIZES)
     java_driver = JavaDriver(Path(__file__).with_name("PoolDriver.java"), _java_outcome, HOOKS)
 
-    submitters: int = option(2, "Threads that submit tasks.", least=1, most=16)
-    tasks_each: int = option(1, "Tasks that each submits.", flag="tasks", least=1, most=16)
+    submitters: int = option(2, "Threads that submit tasks.", least=1, most=16, unlimited=True)
+    tasks_each: int = option(
+        1, "Tasks that each submits.", flag="tasks", least=1, most=16, unlimited="submitters"
+    )
     core: int = option(1, "The core pool size.", most=16)
     max: int = option(1, "The maximum pool size.", least=1, most=16)
     capacity: int | None = option(
@@ -142,6 +148,8 @@ class Pool(Model, abstract=True):
     queue: BlockingQueue[Task]
     clients: tuple[Submitter, ...]
     tasks: tuple[Task, ...]
+    roster: Roster[Task] | None = None
+    """With `--submitters any`, this is what `tasks` holds."""
 
     def __init_subclass__(cls, *, abstract: bool = False) -> None:
         super().__init_subclass__(abstract=abstract)
@@ -245,9 +253,26 @@ class Pool(Model, abstract=True):
     # The scenario: the tasks, and the threads that submit them and close the pool.
 
     def setup(self) -> None:
+        if self.core > self.max:
+            raise ValueError(
+                f"--core {self.core} is above --max {self.max}\n"
+                f"  Give --core at most {self.max}, or --max at least {self.core}."
+            )
+        self.queue = BlockingQueue(self.capacity)
+        if self.submitters is ANY:
+            self._await_submitters()
+        else:
+            self._start_submitters()
+        if self.close in (Close.SHUTDOWN, Close.BOTH):
+            spawn(self.shutdown, name="closer")
+        if self.close in (Close.SHUTDOWN_NOW, Close.BOTH):
+            spawn(self.shutdown_now, name="stopper" if self.close is Close.BOTH else "closer")
+        if self.removed:
+            spawn(self.withdraw, self.tasks[self.removed - 1], name="remover")
+
+    def _start_submitters(self) -> None:
         total = self.submitters * self.tasks_each
         self._refuse_clashing_options(total)
-        self.queue = BlockingQueue(self.capacity)
         self.tasks = tuple(self.new_task(f"task-{number + 1}") for number in range(total))
         self._configure_tasks()
         shares = [
@@ -259,22 +284,21 @@ class Pool(Model, abstract=True):
         )
         for client in self.clients:
             client.start()
-        if self.close in (Close.SHUTDOWN, Close.BOTH):
-            spawn(self.shutdown, name="closer")
-        if self.close in (Close.SHUTDOWN_NOW, Close.BOTH):
-            spawn(self.shutdown_now, name="stopper" if self.close is Close.BOTH else "closer")
-        if self.removed:
-            spawn(self.withdraw, self.tasks[self.removed - 1], name="remover")
+
+    def _await_submitters(self) -> None:
+        single_out = (self.equal_tasks, self.removed, self.waiters, self.sleeper)
+        if any(single_out) or self.close is Close.FROM_TASK:
+            raise ValueError("an option singles out some of the tasks")
+        if type(self).submit_each is not Pool.submit_each:
+            raise ValueError("the model has a submit_each of its own")
+        self.roster = Roster()
+        vars(self).update(tasks=self.roster, clients=ANY)
+        spawn(self.admit_submitters, name="arrivals", daemon=True)
 
     def _refuse_clashing_options(self, total: int) -> None:
         sizes = f"--submitters {self.submitters} with --tasks {self.tasks_each}"
         supply = f"{sizes} makes {'only one task' if total == 1 else f'{total} tasks'}"
         more = "raise --submitters or --tasks"
-        if self.core > self.max:
-            raise ValueError(
-                f"--core {self.core} is above --max {self.max}\n"
-                f"  Give --core at most {self.max}, or --max at least {self.core}."
-            )
         if total > MAX_TASKS:
             raise ValueError(
                 f"{supply}\n  Keep their product to {MAX_TASKS} at most; races need only a few."
@@ -300,7 +324,9 @@ class Pool(Model, abstract=True):
         for name, cls in (("tasks", Task), ("clients", Submitter)):
             own: Any = vars(self).get(name)
             fits = type(own) in (tuple, list) and all(isinstance(it, cls) for it in own)
-            if not fits or (self.tasks_each and not own):
+            if self.submitters is ANY:
+                fits = own is (ANY if cls is Submitter else self.roster) is not None
+            if not fits or (self.submitters is not ANY and self.tasks_each and not own):
                 raise TypeError(
                     f"`{name}` belongs to the scenario: call super().setup(), "
                     "and give a field of your own another name"
@@ -320,6 +346,30 @@ class Pool(Model, abstract=True):
                 task.awaits = self.tasks[-1]
             if self.equal_tasks and number <= 2:
                 task.twin = self.tasks[2 - number]
+
+    def admit_submitters(self) -> None:
+        """Another may come at any time, but none has to."""
+        assert self.roster is not None
+        while True:
+            with atomic():
+                spuriously()
+                self.roster.expect(self.fresh_task())
+                Submitter(self.submit_any_number).start()
+
+    def submit_any_number(self) -> None:
+        assert self.roster is not None
+        while True:
+            with atomic():
+                self.roster.enrol(task := self.fresh_task())
+            self.submit_each((task,))
+            if not maybe_again():
+                return
+
+    def fresh_task(self) -> Task:
+        task = self.new_task("task")
+        if Fault.TASK_THROWS in self.faults:
+            task.may_fail = True
+        return task
 
     def submit_each(self, tasks: tuple[Task, ...]) -> None:
         for task in tasks:

@@ -2,7 +2,6 @@
 
 import ast
 import inspect
-import re
 import textwrap
 from collections.abc import Callable
 from functools import partial
@@ -29,11 +28,13 @@ def ask(
 ) -> Question:
     """A question about the scenario with this label.
 
-    A label reads "SUBMITTERSxTASKS CORE/MAX/QUEUE", then any keys of `_OPTIONS_BY_WORD`.
+    A label reads "SUBMITTERSxTASKS CORE/MAX/QUEUE", then any keys of `_OPTIONS_BY_WORD`. In place
+    of the first word, "any" asks for a proof.
     """
-    sizes, words = re.findall(r"\d+", scenario), scenario.split()[2:]
+    callers, sizes, *words = scenario.split()
     options: dict[str, Any] = {"close": "none"}
-    options |= zip(("submitters", "tasks", "core", "max", "queue"), sizes, strict=True)
+    options |= zip(("submitters", "tasks"), callers.split("x"), strict=False)
+    options |= zip(("core", "max", "queue"), sizes.split("/"), strict=True)
     for word in words:
         options |= _OPTIONS_BY_WORD[word]
     return Question(about, scenario, options, variant, fails, rarity)
@@ -55,6 +56,11 @@ GROWING = "3x1 1/2/1 shutdown"
 ONE_CORE = "1x2 1/1/1 shutdown"
 OPEN = "2x1 1/1/1"
 ALONE = "1x1 0/1/1"
+PROVED = [f"any {sizes} shutdown" for sizes in ("0/1/1", "1/1/1", "1/1/unbounded")]
+FOR_ANY_NUMBER = (
+    "That is proved for any number of submitters and tasks, in a pool of one thread: with core 0 "
+    "or 1 and a queue of 1, and with core 1 and an unbounded queue."
+)
 
 RARE = 0.01
 """A situation is called rare if its probability is below this."""
@@ -78,7 +84,8 @@ def same_but_for_bound(model: type[Jdk6]) -> bool:
     return under_core.replace("self.core", "self.max") == body(model.add_if_under_maximum_pool_size)
 
 
-claim = partial(Claim, legend="2x1 1/2/1 is 2 submitters of 1 task, core 1, max 2, queue 1.")
+LEGEND = "2x1 1/2/1 is 2 submitters of 1 task, core 1, max 2, queue 1; any is any number of both."
+claim = partial(Claim, legend=LEGEND)
 
 CLAIMS = (
     claim(
@@ -103,8 +110,9 @@ CLAIMS = (
         "In the window, no harm results.",
         Jdk6,
         Answer.TRUE,
-        [ask(admission.window_is_harmless, it) for it in (SMALLEST, CONTENDED, NO_CORE, BOTH_WAYS)],
+        [ask(admission.window_is_harmless, it) for it in (CONTENDED, BOTH_WAYS, *PROVED)],
         remarks=[
+            (ask(admission.window_is_harmless, PROVED[-1]), FOR_ANY_NUMBER, ""),
             (
                 ask(admission.window_is_harmless, NO_CORE, NoReplacement, fails=True),
                 "That rests on the last worker replacing itself, which the post does not show.",
@@ -113,6 +121,21 @@ CLAIMS = (
             (
                 ask(admission.window_is_harmless, "2x1 0/1/2 shutdown equal", fails=True),
                 "It fails if two tasks are equal.",
+                "",
+            ),
+        ],
+    ),
+    claim(
+        "no-orphan",
+        "A queued task is never left with no worker.",
+        Jdk6,
+        Answer.TRUE,
+        [ask(pools.no_orphan, it) for it in (CONTENDED, BOTH_WAYS, *PROVED)],
+        remarks=[
+            (ask(pools.no_orphan, PROVED[-1]), FOR_ANY_NUMBER, ""),
+            (
+                ask(pools.no_orphan, f"{ALONE} factory-null", fails=True),
+                "It fails if the thread factory returns no thread.",
                 "",
             ),
         ],

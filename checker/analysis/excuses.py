@@ -30,7 +30,7 @@ class Excuses:
         loads = [op for op in invariant.instructions() if isinstance(op, ops.Load)]
         variables = {(only_object(op.owner), op.field): None for op in loads if op.field.mutable}
         self._owners = [it for it in variables if it[1].role is FieldRole.LOCK_OWNER]
-        shares = {it: _shares(program, footprints, it) for it in variables}
+        shares = {it: shares_of(program, footprints, it) for it in variables}
         self._shares = {counter: share for counter, share in shares.items() if share}
         self._decided: dict[frozenset[tuple[_Variable, Value]], bool] = {}
 
@@ -46,7 +46,7 @@ class Excuses:
         return self._decided[key]
 
 
-def _shares(
+def shares_of(
     program: Program, footprints: Footprints, counter: _Variable
 ) -> dict[ops.Block, int] | None:
     """For each block, the least that a thread has added to the counter by the time it gets there.

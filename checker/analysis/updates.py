@@ -12,7 +12,7 @@ from poolcheck.ir.types import Datum, Field
 
 
 class Update(NamedTuple):
-    """Either adds a constant to a variable, or sets it to one."""
+    """Adds a constant to a number or any member to a set, or else stores a constant."""
 
     adds: bool
     constant: Datum
@@ -34,25 +34,26 @@ def updates_of(routine: Routine) -> dict[int, Update]:
             if isinstance(op.value, ops.Const):
                 found[id(op)] = Update(False, op.value.value)
             elif place >= 2 and (added := _added(code[place - 2], code[place - 1], op, uses)):
-                found[id(op)] = found[id(code[place - 2])] = Update(True, added)
+                found[id(op)] = found[id(code[place - 2])] = added
     return found
 
 
 def _added(
     load: ops.Instruction, change: ops.Instruction, store: ops.Store, uses: Counter[int]
-) -> int | None:
+) -> Update | None:
     if not (isinstance(load, ops.Load) and isinstance(change, ops.Compute)):
         return None
     if load.field is not store.field or load.owner != store.owner or change.dest != store.value:
         return None
-    sign = {"add": 1, "sub": -1}.get(change.operator)
-    if not sign or uses[load.dest.number] != 1 or uses[change.dest.number] != 1:
+    if uses[load.dest.number] != 1 or uses[change.dest.number] != 1 or len(change.operands) != 2:
         return None
     old, amount = change.operands
-    if isinstance(old, ops.Var) and old.number == load.dest.number:
-        if isinstance(amount, ops.Const) and isinstance(amount.value, int):
-            return sign * amount.value
-    return None
+    if not isinstance(old, ops.Var) or old.number != load.dest.number:
+        return None
+    sign = {"add": 1, "sub": -1}.get(change.operator)
+    if sign and isinstance(amount, ops.Const) and isinstance(amount.value, int):
+        return Update(True, sign * amount.value)
+    return Update(True, None) if change.operator == "with" else None
 
 
 def tallies(program: Program) -> set[Field]:

@@ -58,7 +58,7 @@ def conform(
 
     jdk = Jdk(java_home)
     scenarios = [
-        Scenario.of(*model, given)
+        Scenario.of(*model, given).of_one_size("conform")
         for given in ([options] if options else model[0].java.scenarios or [{}])
     ]
     runs = _RUNS_FOR_SEVERAL if len(scenarios) > 1 else _RUNS_FOR_ONE

@@ -46,7 +46,8 @@ def check(
     The scenario's options are given as further keywords, or in a mapping. A long search calls
     `on_violation` with each violation as soon as it is found, and goes on.
     """
-    from poolcheck.commands.pipeline import Settings, run_check
+    from poolcheck.commands.pipeline import run_check
+    from poolcheck.commands.settings import Settings
     from poolcheck.engines.limits import parse_size
 
     for name, value in (("jobs", jobs), ("timeout", timeout), ("random", random), ("seed", seed)):
@@ -72,6 +73,7 @@ def check(
         seed=seed,
         progress=progress,
         on_violation=on_violation,
+        named=None if properties else (),
     )
     selected = select_properties(scenario.model, properties, skip)
     skipped = [name.replace("_", "-") for name in skip]

@@ -1,15 +1,15 @@
 """Runs one check from end to end: translate, search, and explain what was found."""
 
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from poolcheck.analysis.burden import burden, may_add_states
+from poolcheck.commands.settings import Settings
 from poolcheck.commands.tracing import explained_trace
 from poolcheck.engines.explicit.engine import ExplicitEngine
-from poolcheck.engines.explicit.reductions import ALL_REDUCTIONS, Reductions
-from poolcheck.engines.interface import Engine, Findings, Progress
+from poolcheck.engines.interface import Engine, Findings
 from poolcheck.engines.limits import STOPPING_ERRORS, Limits, stop_for
 from poolcheck.engines.native.executable import Compilers
 from poolcheck.engines.native.loader import kernel
@@ -19,26 +19,16 @@ from poolcheck.results.extent import StopReason
 from poolcheck.results.verdicts import PropertyResult, Result, Verdict
 
 
-@dataclass(frozen=True)
-class Settings:
-    reductions: Reductions = ALL_REDUCTIONS
-    jobs: int = 1
-    max_memory: int | None = None
-    timeout: float | None = None
-    outcomes: bool = False
-    traces: bool = True
-    nearest: bool = False
-    """Give each trace the most similar run that passes."""
-    rarity: bool = False
-    random_runs: int | None = None
-    seed: int = 0
-    progress: Progress | None = None
-    on_violation: Callable[[PropertyResult], None] | None = None
-    """Is told of each violation that a long search finds, while that goes on."""
-
-
 def run_check(subject: Subject, settings: Settings) -> Result:
     limits = Limits(settings.max_memory, settings.timeout)
+    if subject.unlimited:
+        from poolcheck.commands.proving import Proving
+
+        return Proving(subject, settings, limits, _check_one_size).run()
+    return _check_one_size(subject, settings, limits)
+
+
+def _check_one_size(subject: Subject, settings: Settings, limits: Limits) -> Result:
     return unwinding_if_needed(lambda unwinds: _Check(subject, settings, limits, unwinds).run())
 
 
@@ -50,7 +40,7 @@ class _Check:
         self._unwinds = unwinds
         self._reported = [*subject.meanings, *subject.implied]
         self._early: dict[str, PropertyResult] = {}
-        """What was decided while the search was still under way."""
+        """What was violated while the search was still under way."""
         self._lighter: tuple[Subject, Translation] | None = None
         """What to search next, in place of going on."""
         self._whole: Translation | None = None
@@ -104,13 +94,20 @@ class _Check:
     def _take_early(self, findings: Findings) -> bool:
         """True if the search had better start again, without what it has decided."""
         settings = self._settings
+        violated = {
+            name: each
+            for name, each in findings.verdicts.items()
+            if each.verdict is Verdict.VIOLATED and name in self._reported
+            if name not in self._early
+        }
+        if not violated:
+            return False
         if settings.traces:
-            self._add_traces(findings)
-        for name, each in findings.verdicts.items():
-            if each.witnessed and name in self._reported and name not in self._early:
-                self._early[name] = each
-                if settings.on_violation and each.verdict is Verdict.VIOLATED:
-                    settings.on_violation(each)
+            self._add_traces(replace(findings, verdicts=violated))
+        self._early |= violated
+        if settings.on_violation:
+            for each in violated.values():
+                settings.on_violation(each)
         if not (settings.outcomes or settings.rarity):
             self._lighter = self._without_the_decided()
         return self._lighter is not None

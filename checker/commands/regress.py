@@ -30,7 +30,8 @@ class Row:
 
     @property
     def cells(self) -> dict[str, Cell]:
-        return {name: self._cell(name) for name in (*self.work.properties, *self.done.properties)}
+        names = (*self.work.properties, *self.done.properties)
+        return {name: self._cell(name) for name in names if name not in self.done.left_out}
 
     def _cell(self, name: str) -> Cell:
         verdict, expected = self.done.verdict(name), name in self.violates
@@ -68,5 +69,7 @@ def expected_rows(model: type[Model], name: str) -> Iterator[Row]:
         scenario = Scenario.of(model, name, each.options)
         selected = select_properties(model, ())
         selected += select_properties(model, each.violates) if each.violates else []
-        work = Work(name, scenario.plain(), tuple({it.name: None for it in selected}))
+        work = Work(
+            name, scenario.plain(), tuple({it.name: None for it in selected}), named=each.violates
+        )
         yield Row(work, scenario.label, each.violates)

@@ -22,7 +22,8 @@ class Sweep:
     """How many combinations of options the model rejected as invalid."""
 
     def having(self, name: str, verdict: Verdict) -> list[Scenario]:
-        return [scenario for scenario, done in self.checks if done.verdict(name) is verdict]
+        checked = [(scenario, done) for scenario, done in self.checks if name not in done.left_out]
+        return [scenario for scenario, done in checked if done.verdict(name) is verdict]
 
     def verdict(self, *names: str) -> Verdict:
         for verdict in (Verdict.VIOLATED, Verdict.INCONCLUSIVE):
@@ -42,7 +43,8 @@ def sweep(
     names = tuple(each.name for each in select_properties(model, properties, skip))
     scenarios, refused = valid_scenarios(model, name, ranges)
     token = secrets.token_hex(8)
-    work = [Work(name, each.plain(), names, sweep=token) for each in scenarios]
+    named = None if properties else ()
+    work = [Work(name, each.plain(), names, named=named, sweep=token) for each in scenarios]
     checks = list(zip(scenarios, run(work), strict=True))
     for scenario, done in checks:
         if done.error:

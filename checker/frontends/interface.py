@@ -3,12 +3,13 @@
 Nothing reaches behind these, so a check works the same for every language.
 """
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 from poolcheck.engines.interpreter.state import State
 from poolcheck.errors import ModelError
+from poolcheck.ir.goals import Form
 from poolcheck.ir.position import Position
 from poolcheck.ir.program import Program
 from poolcheck.results.verdicts import UnusedCode
@@ -64,8 +65,19 @@ class Subject(Protocol):
         `unwinding_if_needed` explains `unwinds`.
         """
 
+    @property
+    def unlimited(self) -> Sequence[str]:
+        """The options that are `any`. If there are some, only a proof can cover the scenario."""
+
+    @property
+    def forms(self) -> Mapping[str, Form]:
+        """What each chosen property claims."""
+
+    def sizes(self) -> Iterator[tuple[tuple[int, ...], "Subject"]]:
+        """The same with a number for each `unlimited` option, the smallest first."""
+
     def without(self, names: Collection[str]) -> "Subject":
-        """The same, with these properties no longer chosen. None of them is built in."""
+        """The same, with these properties no longer chosen."""
 
 
 def unwinding_if_needed(attempt: Callable[[bool], T]) -> T:

@@ -25,6 +25,8 @@ Form: TypeAlias = Literal["always", "at_end", "sometimes", "eventually", "leads_
 """What a property claims, by the name of its decorator."""
 
 LIVENESS_FORMS = ("eventually", "leads_to", "progress")
+PROVABLE_FORMS = ("always", "at_end")
+"""Those that can be proved for any number of threads."""
 
 Moment: TypeAlias = Literal["state", "end", "step", "mark"]
 """Where a goal can be hit: in any state, in an end state, or inside a thread's step.

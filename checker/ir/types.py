@@ -158,7 +158,7 @@ def reference(kind: Kind) -> Type:
 
 
 class FieldRole(Enum):
-    """What a field is for. Traces, hints and the Java comparison use it; the search does not."""
+    """What a field is for. Where only display or an analysis needs to know, this tells it."""
 
     PLAIN = auto()
     LENGTH = auto()
@@ -177,6 +177,8 @@ class FieldRole(Enum):
     """Whether a thread has been started."""
     INTERRUPTED = auto()
     """A thread's interrupt flag."""
+    ROSTER = auto()
+    """The ghost set of all objects of some sort, where a scenario has any number of them."""
     PROBE = auto()
     """A counter or flag that the front end adds so that a property can watch calls."""
 

@@ -25,6 +25,11 @@ def set_operation(operator: str, members: frozenset[Any], /, *member: object) ->
     only_in_threads("set_operation")
 
 
+def identity_operation(operator: str, members: frozenset[Any], /, *member: object) -> Any:
+    """As `set_operation`, for a set that goes by identity even if its members define `__eq__`."""
+    only_in_threads("identity_operation")
+
+
 def any_member(members: frozenset[Any], /) -> Any:
     """Any member of a non-empty set: the search tries each."""
     only_in_threads("any_member")

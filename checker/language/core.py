@@ -125,3 +125,8 @@ def hold(lock: object, change: str, /) -> None:
 
     See `ir.ops.Hold`.
     """
+
+
+def unprovable(cause: str, /) -> None:
+    """Stop a proof that gets here, since the model has left what the method covers."""
+    only_in_threads("unprovable")

@@ -32,6 +32,7 @@ class Option:
     flag: str = ""
     none: str | None = None
     each: type[Enum] | None = None
+    unlimited: bool | str = False
 
 
 def option(
@@ -43,16 +44,20 @@ def option(
     flag: str = "",
     none: str | None = None,
     each: type[Enum] | None = None,
+    unlimited: bool | str = False,
 ) -> T:
     """Declare a field that the scenario sets: a number, a switch or a member of an enumeration.
 
     A number lies between `least` and `most`. `flag` is the option's name on the command line, by
     default the field's. `none` is the word that stands for None there, such as "unbounded". With
     `each`, the option is repeatable, and its value is a tuple of members of that enumeration.
+
+    An `unlimited` number can be given as `any`, which asks for a proof; see `spawn_many`. If
+    `unlimited` is another option's flag, this one is `any` whenever that is.
     """
     if not (isinstance(default, int | Enum) or default is None or each):
         raise TypeError("an option's default is an int, a bool, a member of an Enum or None")
-    return cast(T, Option(default, help, least, most, flag, none, each))
+    return cast(T, Option(default, help, least, most, flag, none, each, unlimited))
 
 
 @dataclass(frozen=True)

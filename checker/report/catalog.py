@@ -13,7 +13,8 @@ from poolcheck.report.trace import paragraph
 def metavar(option: Option) -> str:
     if isinstance(option.default, bool):
         return ""
-    return "|".join(choices_of(option)) or (f"N|{option.none}" if option.none else "N")
+    words = ["N", option.none, "any" if option.unlimited is True else None]
+    return "|".join(choices_of(option) or filter(None, words))
 
 
 def describe_model(name: str, model: type[Model]) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """How far a search got, and what it cost, in words."""
 
 from poolcheck.report.trace import plural
-from poolcheck.results.extent import Scope
+from poolcheck.results.extent import Scope, StopReason
 from poolcheck.results.verdicts import PropertyResult, Result, RunResult, Verdict
 
 
@@ -28,6 +28,8 @@ def format_extent(result: Result) -> str:
     """How much the search covered, as a clause. Callers follow it with `format_effort`."""
     if isinstance(result, RunResult):
         return _extent_of_run(result)
+    if result.scope is Scope.ANY:
+        return _extent_of_proof(result)
     return f"Stopped short, as {result.stop}" if result.stop else "Every interleaving is covered"
 
 
@@ -51,3 +53,14 @@ def _extent_of_run(result: RunResult) -> str:
     if result.scope is Scope.ALL_SCHEDULES:
         return "All schedules are covered, whatever their preemptions"
     return f"Every schedule {within} is covered, but not all schedules"
+
+
+def _extent_of_proof(result: Result) -> str:
+    many = f"any number of {' and '.join(it.replace('-', ' ') for it in result.unlimited)}"
+    if result.stop and result.stop.reason is not StopReason.DECIDED:
+        return f"There is no proof for {many}, as {result.stop}"
+    if result:
+        return f"Proved for {many}, in every interleaving"
+    if any(each.verdict is Verdict.HOLDS for each in result.properties.values()):
+        return f"What holds is proved for {many}"
+    return f"There is no proof for {many}"

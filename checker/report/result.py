@@ -45,6 +45,8 @@ def format_result(result: Result, *, witnesses: bool = False, shown: Collection[
     parts += map(paragraph, format_timeouts(result))
     lines = (_property_line(result, each, width) for each in result.properties.values())
     parts.append("\n".join(lines))
+    left_out = [f"{name}, as {why}" for name, why in result.left_out.items()]
+    parts += [paragraph(f"Left out: {'; '.join(left_out)}.")] if left_out else []
     return "\n\n".join([*parts, _summary(result)])
 
 
@@ -122,4 +124,5 @@ def result_json(result: Result) -> dict[str, Any]:
         "properties": properties,
         "never_ran": [each._asdict() for each in result.never_ran],
     }
+    content |= {"left_out": result.left_out} if result.unlimited else {}
     return content if result.outcomes is None else content | {"outcomes": result.outcomes}

@@ -14,7 +14,7 @@ def format_sweep(sweep: Sweep) -> str:
         verdict = sweep.verdict(name)
         having = sweep.having(name, verdict)
         if verdict is Verdict.HOLDS:
-            lines.append(f"  {name:{width}}  holds in all {total}")
+            lines.append(f"  {name:{width}}  {_where_it_holds(len(having), total)}")
             continue
         word = verdict.upper() if verdict is Verdict.VIOLATED else verdict
         lines.append(f"  {name:{width}}  {word} in {len(having)} of {total}; the smallest:")
@@ -24,9 +24,17 @@ def format_sweep(sweep: Sweep) -> str:
     return "\n".join([*lines, "", summary])
 
 
+def _where_it_holds(count: int, total: int) -> str:
+    if count == total:
+        return f"holds in all {total}"
+    return f"holds in {count}; the proofs leave it out" if count else "the proofs leave it out"
+
+
 def sweep_json(sweep: Sweep) -> dict[str, Any]:
     properties = {}
     for name in sweep.properties:
+        if all(name in done.left_out for _, done in sweep.checks):
+            continue
         failing = sweep.having(name, Verdict.VIOLATED)
         properties[name] = {
             "verdict": sweep.verdict(name),
@@ -40,6 +48,8 @@ def sweep_json(sweep: Sweep) -> dict[str, Any]:
             "violated": done.violated,
             "states": 0 if done.result is None else done.result.states,
             "limit": done.limit,
+            "scope": None if done.result is None else done.result.scope,
+            "left_out": done.left_out,
         }
         for scenario, done in sweep.checks
     ]

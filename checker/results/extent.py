@@ -29,6 +29,8 @@ class StopReason(Enum):
     """Only some runs were tried, at random."""
     UNCONTROLLED = auto()
     """A real program did something that poolcheck cannot control or repeat."""
+    UNPROVABLE = auto()
+    """The method of proof for any number of threads does not apply to the model."""
     LOST = auto()
     """The process or the machine that did the work went away."""
 

@@ -95,6 +95,10 @@ class Result(Printable):
     """Why a rarity that was asked for, or the trace of an endless run, is missing."""
     outcomes: list[str] | None = None
     never_ran: list[UnusedCode] = field(default_factory=list)
+    unlimited: list[str] = field(default_factory=list)
+    """The options that were `any`."""
+    left_out: dict[str, str] = field(default_factory=dict)
+    """The default properties that a proof could not cover, each with the reason."""
 
     @property
     def verdict(self) -> Verdict:

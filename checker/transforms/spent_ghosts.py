@@ -11,6 +11,7 @@ read of the flag comes to the same place with the same values, whichever value i
 from collections.abc import Iterator
 from itertools import product
 
+from poolcheck.analysis.live_registers import is_live
 from poolcheck.analysis.partial_values import (
     AtLeast,
     Original,
@@ -88,23 +89,9 @@ def _way_on(
 def _are_alike(block: ops.Block, first: dict[int, Value], second: dict[int, Value]) -> bool:
     for number in first.keys() | second.keys():
         one, other = (known.get(number, Original(number)) for known in (first, second))
-        if (one != other or isinstance(one, (AtLeast, Unknown))) and _is_live(block, number):
+        if (one != other or isinstance(one, (AtLeast, Unknown))) and is_live(block, number):
             return False
     return True
-
-
-def _is_live(start: ops.Block, register: int) -> bool:
-    """Whether some path from there reads the register before it assigns it."""
-    blocks = [start]
-    for block in blocks:
-        for op in (*block.instructions, block.end):
-            if any(isinstance(it, ops.Var) and it.number == register for it in ops.operands(op)):
-                return True
-            if op is block.end:
-                blocks += [it for it in block.successors() if it not in blocks]
-            elif (dest := ops.destination(op)) and dest.number == register:  # type: ignore[arg-type]
-                break
-    return False
 
 
 def _clear_after_writes(routine: Routine, flag: Field, counter: Field) -> None:

@@ -9,7 +9,7 @@ from support.loading import check_loaded, load
 from support.reference import TooManyStates, explore, fewest_preemptions_and_steps
 from support.sequential_programs import sequential_programs
 
-from poolcheck.commands.pipeline import Settings
+from poolcheck.commands.settings import Settings
 from poolcheck.engines.explicit.reductions import ALL_REDUCTIONS
 from poolcheck.engines.limits import Limits
 from poolcheck.engines.native.executable import Compiler

@@ -8,7 +8,8 @@ from functools import cache
 import pytest
 from support.places import DATA
 
-from poolcheck.commands.pipeline import Settings, run_check
+from poolcheck.commands.pipeline import run_check
+from poolcheck.commands.settings import Settings
 from poolcheck.engines.explicit.reductions import ALL_REDUCTIONS, NO_REDUCTIONS
 from poolcheck.frontends.python.catalog import find_model
 from poolcheck.frontends.python.scenario import Scenario

@@ -9,7 +9,7 @@ from support.loading import check_loaded, load
 from support.tiny import tiny
 
 import poolcheck
-from poolcheck.commands.pipeline import Settings
+from poolcheck.commands.settings import Settings
 
 BUY = "if self.x < 1:\n    with self.lock:\n        self.x += 1"
 GHOSTS = "mark: Ghost[int] = 0\nbefore: Ghost[int] = 0\ncopy: Ghost[int] = 0\n"

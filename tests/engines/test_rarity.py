@@ -13,7 +13,7 @@ from support.runs_reference import chance_and_counts, state_graph
 from support.tiny import tiny
 
 import poolcheck
-from poolcheck.commands.pipeline import Settings
+from poolcheck.commands.settings import Settings
 from poolcheck.engines.explicit.reductions import NO_REDUCTIONS
 from poolcheck.engines.explicit.upkeep import with_enough_room
 from poolcheck.engines.interpreter.machine import Machine

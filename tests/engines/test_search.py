@@ -341,3 +341,21 @@ def test_a_trace_that_was_shown_early_is_not_shown_again(monkeypatch, cli):
     status, output, _ = cli("check", "jdk6", "--max", "2", "--queue", "0")
     assert status == 1 and output.count("keeps-core is violated") == 1
     assert "The search for other violations goes on." in output and "VIOLATED" in output
+
+
+def test_a_state_that_is_reached_before_a_restart_still_counts(model_file, monkeypatch):
+    monkeypatch.setattr(exhaustive, "_LONG", 0)
+    monkeypatch.setattr(exhaustive, "_NEARLY_DONE", 0)
+    members = """
+        @always
+        def untouched(self):
+            return self.x == 0
+
+        @sometimes
+        def begun(self):
+            return self.x == 1
+    """
+    counts = "while self.{0} < 5:\n    self.{0} += 1"
+    result = poolcheck.check(model_file(tiny(*map(counts.format, "xy"), members=members)))
+    assert result.violated == ["untouched"]
+    assert result.properties["begun"].verdict is poolcheck.Verdict.HOLDS

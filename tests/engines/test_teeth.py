@@ -112,8 +112,8 @@ def a_counter_is_positive_whatever_others_take(patch):
             found |= original(alone, prints, counter) or {}
         return found if counter[1].name == "busy" else original(program, prints, counter)
 
-    original = excuses._shares
-    patch(excuses, "_shares", shares)
+    original = excuses.shares_of
+    patch(excuses, "shares_of", shares)
 
 
 def all_updates_commute(patch):

@@ -20,7 +20,7 @@ PUBLIC = {
         Thread TimedOut Trace TransferQueue UsageError Verdict always at_end atomic
         check choose claims current_thread eventually expect finished in_flight leads_to
         maybe option primitive remark replay sometimes spawn spuriously state_graph
-        step_graph steps taken wait_until
+        step_graph steps taken wait_until ANY Roster maybe_again spawn_many
     """,
     "poolcheck.models": "Close ElasticPool Fault OpenPool Policy Pool PoolThread Submitter Task",
     "poolcheck.testing": "assert_holds assert_violates",

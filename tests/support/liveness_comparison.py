@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from poolcheck import Fairness
-from poolcheck.commands.pipeline import Settings
+from poolcheck.commands.settings import Settings
 from poolcheck.engines.explicit.reductions import ALL_REDUCTIONS, NO_REDUCTIONS
 from poolcheck.engines.limits import Limits
 from poolcheck.engines.native.executable import Compiler

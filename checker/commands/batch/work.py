@@ -25,6 +25,8 @@ class Work:
     traces: bool = False
     nearest: bool = False
     mutation: Mutation | None = None
+    named: tuple[str, ...] | None = None
+    """As in `Settings`."""
     sweep: str = ""
     """Identifies the sweep that this check is part of, if any. Within a process, the checks of one
     sweep load the model once and share its translations.
@@ -61,6 +63,10 @@ class Done:
     def violated(self) -> list[str]:
         return [] if self.result is None else self.result.violated
 
+    @property
+    def left_out(self) -> dict[str, str]:
+        return {} if self.result is None else self.result.left_out
+
     def verdict(self, name: str) -> Verdict:
         """The property's verdict, which is inconclusive if the check gave none for it."""
         return self.properties[name].verdict if name in self.properties else Verdict.INCONCLUSIVE
@@ -79,7 +85,8 @@ def _model_for_sweep(sweep: str, model: str) -> tuple[tuple[type[Model], str], T
 
 
 def perform(work: Work, max_memory: int | None, timeout: float | None, jobs: int = 1) -> Done:
-    from poolcheck.commands.pipeline import Settings, run_check
+    from poolcheck.commands.pipeline import run_check
+    from poolcheck.commands.settings import Settings
 
     try:
         model, translations = (
@@ -94,6 +101,7 @@ def perform(work: Work, max_memory: int | None, timeout: float | None, jobs: int
             timeout=timeout,
             traces=work.traces,
             nearest=work.nearest,
+            named=work.named,
         )
         selected = select_properties(scenario.model, work.properties)
         subject = ModelSubject(scenario, selected, mutation=work.mutation, reuse=translations)

@@ -71,7 +71,9 @@ def state_graph(
 
     if type(max_states) is not int or max_states < 1:
         raise UsageError(f"--max-states cannot be {max_states!r}\n  Give a whole number above 0.")
-    scenario = scenario_of(model, {**(options or {}), **more_options})
+    scenario = scenario_of(model, {**(options or {}), **more_options}).of_one_size(
+        "a graph of states"
+    )
     wanted = several(properties)
     selected = select_properties(scenario.model, wanted, several(skip))
     safety = [each for each in selected if not each.is_liveness]

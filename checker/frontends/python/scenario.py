@@ -4,10 +4,13 @@ import copy
 import inspect
 import shlex
 import traceback
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from enum import Enum
+from itertools import product
+from math import prod
 from pathlib import Path
 from typing import Any, get_origin
 
@@ -17,9 +20,13 @@ from poolcheck.frontends.python.translator.heap import CONTAINERS, is_object
 from poolcheck.ir.goals import Fairness
 from poolcheck.ir.position import Position
 from poolcheck.language.core import marked, started_in_setup
+from poolcheck.language.crowds import ANY, forget_order
 from poolcheck.language.model import Model, Option, options_of
 from poolcheck.language.properties import declared
 from poolcheck.language.threads import Thread
+
+UNLIMITED = "any"
+_LARGEST_SIZE = 12
 
 
 def spelling(member: Enum) -> str:
@@ -55,7 +62,37 @@ class Scenario:
             if (flag := key.replace("_", "-")) not in options:
                 raise unknown("option", key, list(options))
             values[flag] = value
-        return cls(model, name, {it: _parse(it, options[it][1], values[it]) for it in options})
+        parsed = {it: _parse(it, options[it][1], values[it]) for it in options}
+        for flag, (_, option) in options.items():
+            if isinstance(leader := option.unlimited, str):
+                if parsed.get(leader) == UNLIMITED:
+                    parsed[flag] = UNLIMITED
+                elif parsed[flag] == UNLIMITED:
+                    raise UsageError(f"--{flag} cannot be `any` by itself\n  Give --{leader} any.")
+        return cls(model, name, parsed)
+
+    @property
+    def unlimited(self) -> list[str]:
+        """The options that are `any`."""
+        return [flag for flag, value in self.values.items() if value == UNLIMITED]
+
+    def of_one_size(self, purpose: str) -> "Scenario":
+        """Itself, unless an option is `any`."""
+        for flag in self.unlimited[:1]:
+            raise UsageError(f"{purpose} needs a fixed size\n  Give --{flag} a number.")
+        return self
+
+    def sizes(self) -> Iterator[tuple[tuple[int, ...], "Scenario"]]:
+        """The valid scenarios that have a number for each `any`, the smallest first."""
+        options = [options_of(self.model)[flag][1] for flag in self.unlimited]
+        ranges = (range(max(it.least, 1), min(it.most, _LARGEST_SIZE) + 1) for it in options)
+        for size in sorted(product(*ranges), key=lambda it: (prod(it), it[::-1])):
+            sized = replace(
+                self, values={**self.values, **dict(zip(self.unlimited, size, strict=True))}
+            )
+            with suppress(InvalidScenario):
+                sized.set_up()
+                yield size, sized
 
     def plain(self) -> dict[str, Any]:
         """The options as plain values that can be written to JSON."""
@@ -70,6 +107,9 @@ class Scenario:
             hide_default = (
                 changed_only or type(value) is bool or type(self.values[flag]) is Fairness
             )
+            follows = isinstance(options_of(self.model)[flag][1].unlimited, str)
+            if follows and value == UNLIMITED:
+                continue
             if value is None or (value == defaults[flag] and hide_default):
                 continue
             if isinstance(value, bool):
@@ -112,6 +152,9 @@ class Scenario:
         finally:
             started_in_setup.reset(token)
         self._refuse_late_changes(model)
+        for thing in vars(model).values() if self.unlimited else ():
+            for part in (thing, *getattr(thing, "__dict__", {}).values()):
+                forget_order(part)
         if not threads:
             cause = f"{self.model.__name__} starts no thread, so there is nothing to check"
             repair = "Give it a setup method that calls spawn(self.some_method)."
@@ -148,7 +191,7 @@ class Scenario:
         }
         vars(model).update(copy.deepcopy(fields))
         for flag, (name, _) in options_of(self.model).items():
-            setattr(model, name, self.values[flag])
+            setattr(model, name, ANY if flag in self.unlimited else self.values[flag])
         owner: type = self.model
         for name, annotation in class_annotations(owner).items():
             cls: Any = get_origin(annotation) or annotation
@@ -187,8 +230,11 @@ def _parse(flag: str, option: Option, value: Any) -> Any:
         option.none and value == option.none
     ):
         return None
+    if option.unlimited and value == UNLIMITED:
+        return value
     allowed = f"a whole number from {option.least} to {option.most}"
     allowed += f", or `{option.none}`" if option.none else ""
+    allowed += ", or `any`" if option.unlimited is True else ""
     try:
         number = int(str(value))
     except ValueError:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from poolcheck.errors import InvalidScenario, UsageError
-from poolcheck.frontends.python.scenario import Scenario, choices_of, unknown
+from poolcheck.frontends.python.scenario import UNLIMITED, Scenario, choices_of, unknown
 from poolcheck.language.model import Model, Option, options_of
 
 MAX_SCENARIOS = 10_000
@@ -59,6 +59,8 @@ def choices(model: type[Model], name: str, given: Mapping[str, object]) -> dict[
 
 
 def is_valid(scenario: Scenario) -> bool:
+    if scenario.unlimited:
+        return any(scenario.sizes())
     try:
         scenario.set_up()
     except InvalidScenario:
@@ -96,4 +98,4 @@ def _size(option: Option, value: Any) -> int:
         return members.index(value)
     if value is None:
         return option.most + 1 if option.none else option.least - 1
-    return int(value)
+    return option.most + 1 if value == UNLIMITED else int(value)

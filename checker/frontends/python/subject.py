@@ -1,6 +1,6 @@
 """Adapts a Python model to the `Subject` interface, which the checking pipeline works with."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from poolcheck.frontends.interface import Identity
 from poolcheck.frontends.python.reuse import Translations
@@ -24,6 +24,8 @@ class ModelSubject:
         """`reuse` caches translations of similar scenarios, for when no trace is needed."""
         self._scenario, self._mutation, self._reuse = scenario, mutation, reuse
         self._selected, self._skipped = selected, skipped
+        self.unlimited = scenario.unlimited
+        self.forms = {each.name: each.form for each in selected}
         self.meanings = {each.name: each.meaning for each in selected}
         # Built-in properties are watched even if they were not selected, because a thread that
         # crashes can make the selected ones hold for the wrong reason.
@@ -35,6 +37,10 @@ class ModelSubject:
         reports_asserts = ASSERTIONS in (*self.meanings, *self.implied)
         self._properties = [*selected, *(() if reports_asserts else implied)]
         self.identity = identity_of(scenario, self._properties)
+
+    def sizes(self) -> Iterator[tuple[tuple[int, ...], "ModelSubject"]]:
+        for size, sized in self._scenario.sizes():
+            yield size, ModelSubject(sized, self._selected, self._skipped, mutation=self._mutation)
 
     def without(self, names: Collection[str]) -> "ModelSubject":
         rest = [each for each in self._selected if each.name not in names]

@@ -24,6 +24,7 @@ from poolcheck.ir.ops import NULL, Const
 from poolcheck.ir.types import LARGEST_INT, Kind, Ref, Scalar, Type
 from poolcheck.language.containers import Deque, List, Set
 from poolcheck.language.core import marked
+from poolcheck.language.crowds import AnyNumber
 from poolcheck.language.threads import Thread
 
 CONTAINERS: dict[type, type] = {list: List, deque: Deque, set: Set}
@@ -56,7 +57,7 @@ def is_object(thing: object) -> bool:
     """Whether the value becomes an object in the IR, rather than a number or a constant."""
     if type(thing) in CONTAINERS:
         return getattr(thing, "maxlen", None) is None
-    if isinstance(thing, (type, Enum, ModuleType, BaseException, int, tuple)):
+    if isinstance(thing, (type, Enum, ModuleType, BaseException, int, tuple, AnyNumber)):
         return False
     return not in_standard_library(type(thing))
 
@@ -120,6 +121,8 @@ class Heap:
         """Convert a Python value to the translator's `Value`."""
         if thing is None:
             return NULL
+        if isinstance(thing, AnyNumber):
+            raise Refusal(f"`{name}` is read, and is `any`", "Use it only in spawn_many.")
         if isinstance(thing, bool):
             return boolean(thing)
         if isinstance(thing, Enum) and not isinstance(thing, Flag):

@@ -1,6 +1,7 @@
 """The core of the model language: the functions that translate straight to instructions."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal, cast
 
 from poolcheck.frontends.python.translator import probes
@@ -68,6 +69,11 @@ def _remark(
     return NULL
 
 
+def _unprovable(b: Builder, cause: Value, /) -> Value:
+    b.end(ops.Fault(b.position, _text(cause), "Check a fixed number of threads."))
+    raise DeadEnd
+
+
 def _hold(b: Builder, lock: Value, change: Value, /) -> Value:
     how = cast(Literal["take", "drop", "suspend", "resume"], _text(change))
     b.emit(ops.Hold(operand_of(lock, "held"), how))
@@ -114,7 +120,9 @@ def _clear_cell(b: Builder, owner: Value, index: Value, leaving: Operand = NULL,
     return NULL
 
 
-def _set_operation(b: Builder, operator: Value, members: Value, /, *given: Value) -> Value:
+def _set_operation(
+    b: Builder, operator: Value, members: Value, /, *given: Value, by_identity: bool = False
+) -> Value:
     name, before = _text(operator), operand_of(members, "used as a set")
     if name == "size":
         return compute(b, name, INT, before)
@@ -127,14 +135,19 @@ def _set_operation(b: Builder, operator: Value, members: Value, /, *given: Value
                 compute(b, "eq", BOOL, member, NULL),
                 lambda: FALSE if name == "has" else before,
                 lambda: _set_operation(
-                    b, operator, members, narrowed(member, member.type.required())
+                    b,
+                    operator,
+                    members,
+                    narrowed(member, member.type.required()),
+                    by_identity=by_identity,
                 ),
             )
         repair = "Rule out None first: a set holds objects only."
         fault = ops.Fault(b.position, "None is added to a set", repair)
         b.when(compute(b, "eq", BOOL, member, NULL), lambda: b.end(fault))
         member = narrowed(member, member.type.required())
-    b.facts.check_member(member.type)
+    if member.type.scalar or not by_identity:
+        b.facts.check_member(member.type)
     wider = before.type.join(member.type)
     assert wider is not None
     return compute(b, name, {"has": BOOL, "with": wider}.get(name, before.type), before, member)
@@ -158,12 +171,14 @@ INTRINSICS: dict[Any, Callable[..., Value]] = {
     core.spuriously: _spuriously,
     core.remark: _remark,
     core.hold: _hold,
+    core.unprovable: _unprovable,
     threads.current_thread: _current_thread,
     threads.launch: _launch,
     containers.cell: _cell,
     containers.set_cell: _set_cell,
     containers.clear_cell: _clear_cell,
     containers.set_operation: _set_operation,
+    containers.identity_operation: partial(_set_operation, by_identity=True),
     containers.any_member: _any_member,
     properties.in_flight: probes.in_flight,
     properties.finished: probes.finished,

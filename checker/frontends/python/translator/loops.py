@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from poolcheck.frontends.python.translator.attributes import call_method
+from poolcheck.frontends.python.translator.attributes import call_method, load_attribute
 from poolcheck.frontends.python.translator.builder import Builder, Key, Variables, common_types
 from poolcheck.frontends.python.translator.scalars import (
     arithmetic,
@@ -29,6 +29,7 @@ from poolcheck.ir.builder import UNASSIGNED, DeadEnd, Label, Unusable, narrowed,
 from poolcheck.ir.ops import Const, Operand, Var
 from poolcheck.ir.types import INT, Kind, Ref, Type
 from poolcheck.language.containers import Deque, Sequence, Set
+from poolcheck.language.crowds import Roster
 
 MAX_UNORDERED = 32
 
@@ -138,6 +139,8 @@ def iterate(
                 _walk_list(b, collection, kind, changing, visit, any_order)
             elif b.heap.classes[kind] is Set:
                 _walk_set(b, collection, changing, visit, any_order)
+            elif b.heap.classes[kind] is Roster:
+                _walk_roster(b, collection, changing, visit, any_order)
             else:
                 raise _not_iterable(collection)
 
@@ -248,6 +251,20 @@ def _walk_set(
             call_method(b, items, "_unchanged", members)
 
     _walk_members(b, members, changing, visit, check_unchanged)
+
+
+def _walk_roster(
+    b: Builder, roster: Operand, changing: Iterable[Key], visit: Visit, any_order: bool
+) -> None:
+    if not any_order:
+        raise Refusal(
+            "any number of objects is walked in order",
+            "Use all(...) or any(...) with a generator expression, in a property.",
+        )
+    is_at_end = getattr(b.facts.routine, "form", None) == "at_end"
+    for name in ("_enrolled",) if is_at_end else ("_enrolled", "_awaited"):
+        members = operand_of(load_attribute(b, roster, name), "walked")
+        _walk_members(b, members, changing, visit, lambda: None)
 
 
 def _walk_members(

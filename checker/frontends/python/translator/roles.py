@@ -6,6 +6,7 @@ reads `Field.role` and `Kind.collection`.
 
 from poolcheck.ir.types import CollectionRole, FieldRole, Kind
 from poolcheck.language.containers import Sequence, Set
+from poolcheck.language.crowds import Roster
 from poolcheck.language.locks import Lock
 from poolcheck.language.threads import Thread
 
@@ -15,6 +16,7 @@ CELLS = "_cells"
 _FIELD_ROLES: dict[tuple[type, str], FieldRole] = {
     (Sequence, "_length"): FieldRole.LENGTH,
     (Set, "_members"): FieldRole.MEMBERS,
+    (Roster, "_enrolled"): FieldRole.ROSTER,
     (Lock, "_owner"): FieldRole.LOCK_OWNER,
     (Lock, "_reentries"): FieldRole.LOCK_REENTRIES,
     (Thread, "_started"): FieldRole.STARTED,

@@ -1,0 +1,1 @@
+"""Proves safety for any number of threads. docs/proofs.md has the method and its argument."""
