@@ -1,8 +1,9 @@
 """The JDK 6 models against the results of a separately written SPIN model."""
 
 import json
+import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import cache
 
 import pytest
@@ -18,6 +19,7 @@ from poolcheck.frontends.python.subject import ModelSubject
 from poolcheck.report.result import result_json
 
 ROWS = [json.loads(line) for line in DATA.joinpath("jdk6-oracle.jsonl").read_text().splitlines()]
+EVERY_NTH_PROOF = 1 if os.environ.get("POOLCHECK_TEST_PROGRAMS") else 12
 PROPERTIES = [
     "no-orphan",
     "queue-always-served",
@@ -75,3 +77,21 @@ def test_the_command_line_gives_the_same(row, cli):
     )
     assert_matches(json.loads(output), row)
     assert status == bool(row["violated"])
+
+
+def violations_by_pool():
+    """For each pool and way of closing it, the properties that some number of callers violates."""
+    found = defaultdict(set)
+    for row in ROWS:
+        pool = re.sub(r"--(submitters|tasks) \d+ ?", "", row["args"])
+        found[f"{row['model']} {pool}"].update(row["violated"])
+    return [(pool, sorted(names)) for pool, names in found.items() if names]
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize(("pool", "violated"), violations_by_pool()[::EVERY_NTH_PROOF])
+def test_no_violation_is_proved_away(pool, violated, cli):
+    selection = [f"--property={name}" for name in violated]
+    status, output, _ = cli("check", *pool.split(), "--submitters=any", *selection, "--json")
+    found = json.loads(output)["properties"]
+    assert status == 1 and all(found[name].get("trace") for name in violated)

@@ -85,16 +85,16 @@ def choices_have_one_way(patch):
 
 # Each with the seed of a program that shows it; the search goes on from there if that one stops to.
 FAULTS = {
-    surplus_is_dropped: 0,
-    a_grown_crowd_is_not_expanded_again: 0,
-    the_crowd_is_in_no_set: 0,
-    a_copy_of_a_set_has_only_loaded_members: 0,
-    a_move_is_the_same_next_to_any_hub: 0,
-    a_walk_ends_with_the_loaded_members: 0,
-    a_count_is_that_of_the_loaded_records: 0,
-    the_crowd_is_gone_at_the_end: 0,
-    runs_always_end: 0,
-    choices_have_one_way: 0,
+    surplus_is_dropped: 2,
+    a_grown_crowd_is_not_expanded_again: 2,
+    the_crowd_is_in_no_set: 3,
+    a_copy_of_a_set_has_only_loaded_members: 1,
+    a_move_is_the_same_next_to_any_hub: 2,
+    a_walk_ends_with_the_loaded_members: 1,
+    a_count_is_that_of_the_loaded_records: 67,
+    the_crowd_is_gone_at_the_end: 4,
+    runs_always_end: 95,
+    choices_have_one_way: 5,
 }
 
 

@@ -56,6 +56,8 @@ SETS = [
     "if len(self.group) > 1:\n    self.b = 2",
     "if item in self.group and item.done:\n    self.a = 2",
     "wait_until(not self.group)",
+    "item.done = True\nself.group.add(item)",
+    "self.helper(item)",
 ]
 TOPICS = {name: THEMES[name] for name in ("locks", "conditions", "queues", "waits")} | {
     "sets": SETS
@@ -77,12 +79,16 @@ FACTS = [
 def crowd_program(dice):
     topics = ["sets"] * (dice.random() < 0.6) + dice.sample(sorted(TOPICS), 1)
     templates = [it for topic in topics for it in TOPICS[topic]] + dice.sample(THEMES["fields"], 2)
-    members = []
+    members, joins = [], "sets" in topics and dice.random() < 0.5
     for role in ("guest", "host"):
         body = [statement(dice, templates) for _ in range(dice.randint(1, 2))]
+        if joins:
+            body[0] = dice.choice(SETS[:3] + SETS[-2:] if role == "guest" else SETS[3:6])
         members.append(f"def {role}(self):\n" + indented("\n".join(["item = Item()", *body]), 1))
     for number in range(4):
-        test = " and ".join(it.format(n=dice.randrange(3)) for it in dice.sample(FACTS, 2))
+        test = " and ".join(
+            it.format(n=dice.randrange(3)) for it in dice.sample(FACTS, 1 + number % 2)
+        )
         form = dice.choice(["always", "at_end"])
         members.append(f"@{form}\ndef property_{number}(self):\n    return not ({test})")
     head = HEAD.format(capacity=dice.choice([0, 1, None]), daemon=dice.random() < 0.4)
@@ -96,6 +102,7 @@ def program_of(scenario, names=()):
 
 def proof_of(program, *, merging, most=4000):
     proof = Proof(program, merging=merging)
+    proof.fixpoint.wander = tuple  # Its random runs would find what a broken fixpoint misses.
 
     def pause():
         if proof.fixpoint.states > most:
