@@ -20,6 +20,7 @@ from poolcheck.results.verdicts import PropertyResult, Result, Verdict
 
 _AFTER_AN_ALARM, _WITHOUT_A_PROOF, _IN_PASSING = (1_000_000, 12), (30_000, 8), (2_000, 2)
 """How far sizes are searched: until one has had so many states, and up to this product."""
+_MOST_SIZES_AT_THE_LIMIT = 3
 _LONG_PROOF = 10_000
 """After this many states, small sizes are searched in case the proof never ends."""
 
@@ -131,6 +132,7 @@ class Proving:
     def _search_sizes(self, names: Collection[str], most_states: int, most: int) -> None:
         """For these properties. What else a size violates on the way is kept too."""
         too_large: list[tuple[int, ...]] = []
+        states = 0
         for size, sized in self._subject.sizes() if names else ():
             wanted = set(names) - self._found.keys()
             if not wanted or (prod(size) > most and self._passed):
@@ -139,6 +141,9 @@ class Proving:
                 continue
             if not wanted <= self._passed.get(size, (set(), 0))[0]:
                 self._search_size(size, sized)
+            states += self._passed[size][1]
+            if states > _MOST_SIZES_AT_THE_LIMIT * most_states:
+                return
             if self._passed[size][1] > most_states:
                 too_large.append(size)
 

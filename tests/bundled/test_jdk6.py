@@ -10,6 +10,7 @@ import poolcheck
 ANSWERS = {
     "window": "true",
     "harmless": "true",
+    "no-orphan": "true",
     "two-ways": "false",
     "second-branch": "false",
     "below-core": "true only if",
@@ -27,7 +28,7 @@ def test_claims_have_the_known_answers(cli):
     status, output, _ = cli("claims", "--json")
     found = json.loads(output)["claims"]
     assert [(each["name"], each["verdict"]) for each in found] == list(ANSWERS.items())
-    assert [len(each["remarks"]) for each in found] == [3, 2, 3, 2, 0, 0, 0, 4, 0, 0, 0, 0]
+    assert [len(each["remarks"]) for each in found] == [3, 3, 2, 3, 2, 0, 0, 0, 4, 0, 0, 0, 0]
     assert status == 0
 
 

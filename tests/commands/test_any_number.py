@@ -71,7 +71,7 @@ def test_a_proof_says_what_it_covers_and_what_it_leaves_out(cli):
 def test_an_alarm_ends_as_the_smallest_real_trace(cli, tmp_path):
     saved, any_number = tmp_path / "trace.json", ("--submitters", "any", "--property", "no-orphan")
     status, output, _ = cli("check", "jdk6-no-recheck", *any_number, "--save-trace", saved)
-    assert status == 1 and "VIOLATED (with --submitters 1 --tasks 1)" in output
+    assert status == 1 and "VIOLATED (with --submitters 2 --tasks 1)" in output
     assert cli("replay", saved)[0] == 1
 
 
