@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from poolcheck.commands.replay import replay
     from poolcheck.errors import ModelError, PoolcheckError, UsageError
     from poolcheck.ir.goals import Fairness
+    from poolcheck.language.conditions import Condition, PythonCondition
     from poolcheck.language.core import (
         ExpectedError,
         Ghost,
@@ -26,8 +27,9 @@ if TYPE_CHECKING:
         spuriously,
     )
     from poolcheck.language.crowds import ANY, Roster, maybe_again, spawn_many
+    from poolcheck.language.futures import Cancelled, Future, TimedOut
     from poolcheck.language.java import JavaClass, JavaDriver
-    from poolcheck.language.locks import Condition, Lock, PythonCondition
+    from poolcheck.language.locks import Lock, Mutex, ReadWriteLock
     from poolcheck.language.model import Model, expect, option
     from poolcheck.language.properties import (
         always,
@@ -39,16 +41,20 @@ if TYPE_CHECKING:
         sometimes,
         taken,
     )
-    from poolcheck.language.queues import BlockingQueue, Channel, TransferQueue
+    from poolcheck.language.queues import (
+        BlockingQueue,
+        Channel,
+        DelayQueue,
+        PriorityQueue,
+        TransferQueue,
+    )
     from poolcheck.language.synchronizers import (
         Atomic,
-        Cancelled,
         Event,
-        Future,
+        Latch,
         Semaphore,
-        TimedOut,
     )
-    from poolcheck.language.threads import Thread, current_thread, spawn, wait_until
+    from poolcheck.language.threads import Thread, current_thread, park, spawn, wait_until
     from poolcheck.results.trace import Trace
     from poolcheck.results.verdicts import Rarity, Result, Verdict
 else:
@@ -70,8 +76,10 @@ _LANGUAGE_MODULES = (
     "language.properties",
     "language.threads",
     "language.locks",
+    "language.conditions",
     "language.queues",
     "language.synchronizers",
+    "language.futures",
     "language.crowds",
     "language.java",
     "ir.goals",
@@ -97,6 +105,7 @@ __all__ = [
     "Channel",
     "Claim",
     "Condition",
+    "DelayQueue",
     "Event",
     "ExpectedError",
     "Fairness",
@@ -105,13 +114,17 @@ __all__ = [
     "Interrupted",
     "JavaClass",
     "JavaDriver",
+    "Latch",
     "Lock",
     "Model",
     "ModelError",
+    "Mutex",
     "PoolcheckError",
+    "PriorityQueue",
     "PythonCondition",
     "Question",
     "Rarity",
+    "ReadWriteLock",
     "Result",
     "Roster",
     "Semaphore",
@@ -136,6 +149,7 @@ __all__ = [
     "maybe",
     "maybe_again",
     "option",
+    "park",
     "primitive",
     "remark",
     "replay",

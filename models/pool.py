@@ -145,6 +145,10 @@ class Pool(Model, abstract=True):
         None, "This task waits to be interrupted.", least=1, most=MAX_TASKS
     )
 
+    assumed_stall = None
+    """Submitters stand for callers that come when they like, so any timeout can end at any moment.
+    """
+
     queue: BlockingQueue[Task]
     clients: tuple[Submitter, ...]
     tasks: tuple[Task, ...]

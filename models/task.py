@@ -44,6 +44,9 @@ class Task:
     def __eq__(self, other: object) -> bool:
         return other is self or other is self.twin
 
+    def __hash__(self) -> int:
+        return 0
+
     def run(self) -> None:
         if self.closes is not None:
             self.closes.shutdown()

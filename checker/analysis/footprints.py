@@ -47,6 +47,8 @@ class Footprint:
     acquires: bool = False
     releases: bool = False
     may_exit: bool = False
+    surveys: bool = False
+    """It looks at the whole state, and so commutes with nothing."""
 
 
 def overlap(first: Access, second: Access) -> bool:
@@ -102,7 +104,7 @@ class Footprints:
         return all(lock.kind in self._tampered for lock in first.locks & second.locks)
 
     def races(self, footprint: Footprint) -> bool:
-        return any(self.rivals[access] for access in footprint.accesses)
+        return footprint.surveys or any(self.rivals[access] for access in footprint.accesses)
 
     def trusted_locks(self, step: ops.Step) -> set[Ref]:
         """The locks that no other thread can hold while one is about to take this step."""
@@ -175,6 +177,8 @@ def _footprint(
                     pass
                 case ops.New() | ops.Hit():
                     pass  # No thread can tell which slot an object gets, or that a goal was hit.
+                case ops.Idle() | ops.NextInstant() | ops.Shift():
+                    footprint.surveys = True
                 case ops.Hold():
                     holds = after_hold(holds, op)
                     footprint.acquires |= op.change in ("take", "resume")

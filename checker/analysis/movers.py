@@ -10,7 +10,8 @@ thread only moves left. Any run can then be reordered so that each sequence
 is uninterrupted, and the states inside such a sequence need not be stored.
 
 A step that can block only ever begins a sequence, which keeps every deadlock. Cutting a sequence
-short anywhere is safe. Two updates that commute, such as increments, do not race.
+short anywhere is safe. It also keeps every state in which no thread can move, which is all that
+`ops.Idle` asks about. Two updates that commute, such as increments, do not race.
 
 An invariant is not checked inside sequences, so a state that violates it must lead to a stored one
 that does. Take each thread that is inside a sequence there. If it has taken only right movers, undo
@@ -66,6 +67,7 @@ def mobility(program: Program, footprints: Footprints) -> dict[Step, Mobility]:
     found = {}
     for step, footprint in footprints.steps.items():
         moves = not any(_conflicts(footprints, access) for access in footprint.accesses)
+        moves = moves and not footprint.surveys
         right = moves and not footprint.releases and not footprint.starts
         left = moves and not footprint.acquires
         for reads, excuses in watchers if moves else ():

@@ -72,7 +72,9 @@ class Ranges:
             assert dest is not None
             counted = None if isinstance(op, ops.Copy) else (0, self.typical)
             key = (routine, dest.number)
-            extra = hull(counted, *(self._of(routine, each) for each in ops.operands(op)))
+            given = (each for each in ops.operands(op) if each.type.timed == dest.type.timed)
+            is_scaled = len(ops.operands(op)) > 1 and ops.operands(op)[0].type.timed
+            extra = hull(counted, *(self._of(routine, each) for each in given if not is_scaled))
         before = self._known.get(key)
         self._known[key] = hull(before, extra)
         return self._known[key] != before

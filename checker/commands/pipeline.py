@@ -2,20 +2,22 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from poolcheck.analysis.burden import burden, may_add_states
 from poolcheck.commands.settings import Settings
-from poolcheck.commands.tracing import explained_trace
+from poolcheck.commands.tracing import explained_trace, growth_trace
 from poolcheck.engines.explicit.engine import ExplicitEngine
 from poolcheck.engines.interface import Engine, Findings
 from poolcheck.engines.limits import STOPPING_ERRORS, Limits, stop_for
 from poolcheck.engines.native.executable import Compilers
 from poolcheck.engines.native.loader import kernel
 from poolcheck.frontends.interface import Subject, Translation, unwinding_if_needed
+from poolcheck.frontends.timing import guards_in, learnt_from
 from poolcheck.ir.goals import Goal
-from poolcheck.results.extent import StopReason
+from poolcheck.results.extent import Scope, StopReason
 from poolcheck.results.verdicts import PropertyResult, Result, Verdict
 
 
@@ -29,7 +31,21 @@ def run_check(subject: Subject, settings: Settings) -> Result:
 
 
 def _check_one_size(subject: Subject, settings: Settings, limits: Limits) -> Result:
-    return unwinding_if_needed(lambda unwinds: _Check(subject, settings, limits, unwinds).run())
+    def attempt(of: Subject, unwinds: bool) -> tuple[Result, frozenset[str]]:
+        check = _Check(of, settings, limits, unwinds)
+        return check.run(), check.learnt
+
+    first, learnt = unwinding_if_needed(partial(attempt, subject))
+    if not learnt or first.stop:
+        return first
+    second, _ = unwinding_if_needed(partial(attempt, subject.knowing(learnt)))
+    # A trace with no long hold-up is the more convincing, and a limit must not lose a violation.
+    found = {name: it for name, it in first.properties.items() if it.witnessed}
+    second.properties |= found
+    second.guards = first.guards
+    second.compile_seconds += first.compile_seconds
+    second.search_seconds += first.search_seconds
+    return second
 
 
 class _Check:
@@ -44,6 +60,7 @@ class _Check:
         self._lighter: tuple[Subject, Translation] | None = None
         """What to search next, in place of going on."""
         self._whole: Translation | None = None
+        self.learnt = frozenset[str]()
         self._compilers = Compilers()
         undecided = {
             name: PropertyResult(name, meaning, Verdict.INCONCLUSIVE)
@@ -70,6 +87,7 @@ class _Check:
             self._list_outcomes(findings)
         if settings.traces:
             self._add_traces(findings)
+            self._show_growth(findings)
         self._examine_whole_runs(findings)
         if result.stop is None:
             result.never_ran = self._translation.source.unused_code(findings.covered)
@@ -150,7 +168,9 @@ class _Check:
 
     def _take_verdicts(self, findings: Findings) -> None:
         result, verdicts = self._result, findings.verdicts | self._early
-        result.scope, result.stop = findings.scope, findings.stop
+        result.timing, result.stop = self._translation.timing, findings.stop
+        result.scope = findings.scope if result.timing.early_timeouts is None else Scope.BOUNDED
+        result.guards, self.learnt = guards_in(findings.covered), learnt_from(findings.covered)
         result.states, result.transitions = findings.states, findings.transitions
         result.properties = {name: verdicts[name] for name in self._reported if name in verdicts}
 
@@ -175,6 +195,12 @@ class _Check:
                 found[name].trace = explained_trace(
                     witness, name, whole, identity, nearest=self._settings.nearest
                 )
+
+    def _show_growth(self, findings: Findings) -> None:
+        if findings.growing_run and findings.stop and not self._result.violated:
+            with suppress(*STOPPING_ERRORS):
+                whole, identity = self._with_all_ghosts(), self._subject.identity
+                self._result.growth = growth_trace(findings.growing_run(), whole, identity)
 
     def _with_all_ghosts(self) -> Translation:
         """A translation that keeps every ghost field, for replaying traces.

@@ -69,9 +69,7 @@ class Proving:
             if findings := self._try_to_prove(subject.without(unsuited), result):
                 reported = [*subject.meanings, *subject.implied]
                 verdicts |= {name: it for name, it in findings.verdicts.items() if name in reported}
-                unsuited |= {
-                    name: verdicts[name].note for name in findings.unsuited & verdicts.keys()
-                }
+                self._search_sizes(findings.unsuited & verdicts.keys(), *_WITHOUT_A_PROOF)
                 alarms = findings.alarms & verdicts.keys()
             self._search_sizes(alarms, *_AFTER_AN_ALARM)
             if result.stop and result.stop.reason is StopReason.UNPROVABLE:

@@ -2,9 +2,10 @@
 
 from poolcheck.engines.interface import Witness
 from poolcheck.engines.tracing.nearest import nearest_passing
+from poolcheck.engines.tracing.replay import Replay
 from poolcheck.engines.tracing.witness import trace_of
 from poolcheck.frontends.interface import Identity, Translation
-from poolcheck.results.trace import Trace
+from poolcheck.results.trace import Trace, Turn
 
 
 def explained_trace(
@@ -21,4 +22,15 @@ def explained_trace(
     trace.command = f"poolcheck check {identity.arguments} --property {goal}"
     if nearest:
         trace.nearest = nearest_passing(program, outcome, trace)
+    return trace
+
+
+def growth_trace(schedule: list[Turn], translation: Translation, identity: Identity) -> Trace:
+    """A run that goes as far as a bound allows."""
+    trace = Replay(translation.program, translation.source.outcome).as_it_goes(schedule)
+    trace.model, trace.options, trace.scenario = (
+        identity.model,
+        identity.options,
+        identity.arguments,
+    )
     return trace

@@ -45,6 +45,8 @@ class Findings:
     transitions: int = 0
     covered: set[Position | str] = field(default_factory=set)
     """The sites of the `Cover` instructions that ran."""
+    growing_run: Callable[[], list[Turn]] | None = None
+    """Finds a run up to the point where it exceeds a bound that cannot be widened, if one does."""
     end_states: Callable[[], Iterable[State]] = list
     """Every state in which a run ends, if the engine was asked to keep them."""
 

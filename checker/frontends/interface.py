@@ -12,6 +12,7 @@ from poolcheck.errors import ModelError
 from poolcheck.ir.goals import Form
 from poolcheck.ir.position import Position
 from poolcheck.ir.program import Program
+from poolcheck.results.extent import TimeAssumptions
 from poolcheck.results.verdicts import UnusedCode
 
 T = TypeVar("T")
@@ -31,6 +32,7 @@ class Translation:
     source: SourceInformation
     forgot_ghosts: bool
     """Some ghost fields were left out or changed. Schedules fit either program, as no step is."""
+    timing: TimeAssumptions
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,9 @@ class Subject(Protocol):
 
     def without(self, names: Collection[str]) -> "Subject":
         """The same, with these properties no longer chosen."""
+
+    def knowing(self, learnt: frozenset[str]) -> "Subject":
+        """The same, for a second search. See `timing`."""
 
 
 def unwinding_if_needed(attempt: Callable[[bool], T]) -> T:

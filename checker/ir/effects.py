@@ -14,7 +14,7 @@ class Effect(Enum):
     NONE = auto()
     """It only computes its result from its operands."""
     READS = auto()
-    """It reads a field."""
+    """It reads a field, or surveys the state."""
     CHANGES = auto()
     """It writes a field, creates an object, makes a free choice or hits a goal."""
     SYNCHRONIZES = auto()
@@ -27,9 +27,9 @@ def effect_of(op: ops.Instruction) -> Effect:
     match op:
         case ops.Compute() | ops.Copy() | ops.Relative() | ops.IsKind():
             return Effect.NONE
-        case ops.Load():
+        case ops.Load() | ops.Idle() | ops.NextInstant():
             return Effect.READS
-        case ops.Store() | ops.New() | ops.Choose() | ops.Hit():
+        case ops.Store() | ops.New() | ops.Choose() | ops.Hit() | ops.Shift():
             return Effect.CHANGES
         case ops.Start() | ops.Hold() | ops.Spurious():
             return Effect.SYNCHRONIZES

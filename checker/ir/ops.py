@@ -153,6 +153,44 @@ class Spurious:
 
 
 @dataclass(slots=True)
+class Idle:
+    """Asks whether any other thread could have moved when this step began.
+
+    It gives 0 if one could, 1 if none could and all are daemons, and otherwise 2. Spurious moves do
+    not count, nor does spinning: coming back to the same state within MAX_SPIN steps, with no
+    choice. For the purpose of this question, another thread's `Idle` gives 0. The step must be able
+    to block.
+    """
+
+    dest: Var
+
+
+@dataclass(slots=True)
+class NextInstant:
+    """Gives the least number above `after` in any variable of a timed type, or else INFINITY.
+
+    Those variables are fields and, unless `in_fields`, the registers of other threads.
+    """
+
+    dest: Var
+    after: Operand
+    in_fields: bool = False
+
+
+@dataclass(slots=True)
+class Shift:
+    """Adds `amount` to each variable of a timed type whose value is from `low` to `high`.
+
+    Those are as for `NextInstant`. It races only with reading the clock, so it must come with a
+    store to the field that is read then.
+    """
+
+    low: Operand
+    high: Operand
+    amount: Operand
+
+
+@dataclass(slots=True)
 class Hit:
     """Reports the goal of this name: a property is violated, or a `sometimes` is reached."""
 
@@ -174,6 +212,11 @@ class TupleOf:
     """Several values that a trace shows in parentheses, as one argument or one result."""
 
     items: tuple[Shown, ...]
+    template: str = ""
+    """How to show them instead, with a `{n}` for item n."""
+
+    def spelled(self, items: list[str]) -> str:
+        return self.template.format(*items) if self.template else f"({', '.join(items)})"
 
 
 Shown: TypeAlias = Var | Const | TupleOf
@@ -248,6 +291,9 @@ Instruction: TypeAlias = (
     | Start
     | Hold
     | Spurious
+    | Idle
+    | NextInstant
+    | Shift
     | Hit
     | Cover
     | CallNote
@@ -342,6 +388,9 @@ class Fault:
     handling after a misused primitive. If it is reached, the model is translated again with that
     code.
     """
+    is_limit: bool = False
+    """The model is sound, but has gone beyond what can be checked. The search drops this move and
+    goes on, and then has no pass to give."""
 
 
 Terminator: TypeAlias = Jump | Repeat | Branch | Step | Blocked | Exit | Fault
@@ -390,15 +439,19 @@ def operands(op: Instruction | Terminator) -> tuple[Operand, ...]:
         return (op.lock,)
     if isinstance(op, Start):
         return (op.thread,)
+    if isinstance(op, (Idle, NextInstant)):
+        return (op.after,) if isinstance(op, NextInstant) else ()
+    if isinstance(op, Shift):
+        return op.low, op.high, op.amount
     assert_never(op)
 
 
 def destination(op: Instruction) -> Var | None:
     """The register that it assigns, if any."""
-    if isinstance(op, (Compute, Load, Copy, Relative, IsKind, Choose, New)):
+    if isinstance(op, (Compute, Load, Copy, Relative, IsKind, Choose, New, Idle, NextInstant)):
         return op.dest
-    if isinstance(
-        op, (Cover, Store, CallNote, ResultNote, Hold, RaiseNote, Remark, Hit, Start, Spurious)
-    ):
+    if isinstance(op, (Cover, Store, CallNote, ResultNote, Hold, RaiseNote, Remark, Hit, Start)):
+        return None
+    if isinstance(op, (Spurious, Shift)):
         return None
     assert_never(op)

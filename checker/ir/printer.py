@@ -46,7 +46,7 @@ def format_datum(value: Datum, of: Type) -> str:
         members = sorted(value, key=lambda member: member.order)
         return f"{{{', '.join(format_datum(member, of) for member in members)}}}"
     if value is not None and of.scalar:
-        return of.scalar.members.get(value, str(value))
+        return of.scalar.show(value)
     return str(value)
 
 
@@ -93,7 +93,7 @@ class _RoutinePrinter:
 
     def _value(self, value: ops.Shown) -> str:
         if isinstance(value, ops.TupleOf):
-            return f"({self._values(value.items)})"
+            return value.spelled([*map(self._value, value.items)])
         if isinstance(value, ops.Const):
             return format_datum(value.value, value.type)
         return self._register(value.number)
@@ -137,6 +137,12 @@ class _RoutinePrinter:
                 return f"hold {op.change} {self._value(op.lock)}"
             case ops.Spurious():
                 return "spurious"
+            case ops.Idle():
+                return "idle"
+            case ops.NextInstant():
+                return f"next_instant {self._value(op.after)}{_flags(in_fields=op.in_fields)}"
+            case ops.Shift():
+                return f"shift {self._values(ops.operands(op))}"
             case ops.Hit():
                 shown = zip(op.labels, map(self._value, op.operands), strict=False)
                 return f"hit {op.name}" + "".join(f", {label}={value}" for label, value in shown)
@@ -189,6 +195,6 @@ class _RoutinePrinter:
             case ops.Exit():
                 return "exit"
             case ops.Fault():
-                return f"fault {end.cause!r}"
+                return f"fault {end.cause!r}{_flags(limit=end.is_limit)}"
             case _:
                 assert_never(end)

@@ -8,7 +8,8 @@ from functools import cached_property
 
 from poolcheck.ir.effects import Effect, effect_of
 from poolcheck.ir.goals import Fairness, Goal
-from poolcheck.ir.ops import Block, Exit, Instruction, Load, Step, Store
+from poolcheck.ir.instants import is_instant
+from poolcheck.ir.ops import Block, Exit, Instruction, Load, Shift, Step, Store
 from poolcheck.ir.types import Field, Kind, Ref, Type
 
 SELF = 0
@@ -19,6 +20,9 @@ MAX_REPEATS = 100_000
 
 MAX_CHOICES = 64
 """How many free choices one step may make."""
+
+MAX_SPIN = 16
+"""The most steps in a round of a loop that `ops.Idle` recognises as spinning."""
 
 ENDLESS_STEP = (
     f"this step went round a loop {MAX_REPEATS:,} times, or made {MAX_CHOICES} choices, "
@@ -126,4 +130,6 @@ class Program:
     def stored(self) -> list[Field]:
         """The fields that are part of the state. The others are constants."""
         written = {op.field for op in self.instructions if isinstance(op, Store)}
+        if any(isinstance(op, Shift) for op in self.instructions):
+            written.update(it for it in self.fields if any(map(is_instant, it.initial.values())))
         return [each for each in self.fields if each in written or each.is_size]

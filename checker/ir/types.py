@@ -12,6 +12,8 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple, TypeAlias
 
+from poolcheck.ir.instants import SECOND, instant_in_words
+
 MAX_SIZE = 7
 LARGEST_INT = 2**61 - 1
 """The magnitude beyond which a number is out of bounds, even in the middle of a step."""
@@ -24,6 +26,10 @@ class CollectionRole(Enum):
     """A list or a deque. It has a LENGTH field and an ITEMS field."""
     SET = auto()
     """It has a MEMBERS field."""
+    VALUE_SET = auto()
+    """A set that is kept as a sequence is."""
+    MAPPING = auto()
+    """Its keys are kept as a sequence's items are, and it has a VALUES field too."""
 
 
 @dataclass(eq=False, repr=False)
@@ -43,6 +49,13 @@ class Kind:
     primitive: bool = False
     """Traces show calls on such objects, rather than reads and writes of their fields."""
     collection: CollectionRole | None = None
+    is_clock: bool = False
+    """Its one object is a thread that stands for the passing of time."""
+    template: str | None = None
+    """For objects that only wrap a value, such as a tuple: how that is shown.
+
+    It has a `{n}` for the field whose `part` is n.
+    """
 
     @property
     def is_root(self) -> bool:
@@ -102,10 +115,23 @@ class Scalar:
     numeric: bool = True
     flags: bool = False
     """A value may be a set of bit flags, on which operators such as `~` differ from an int's."""
+    scale: int = 1
+    """A fixed-point number is stored as this many times its value."""
+    timed: bool = False
+    """A value may be an instant, which changes as time passes. See `ir.instants`."""
+
+    def show(self, value: int, elapsed: int = 0) -> str:
+        """`elapsed` is the time since the run began."""
+        if self.timed and (words := instant_in_words(value, elapsed)):
+            return words
+        return self.members.get(value) or (
+            str(value) if self.scale == 1 else f"{value / self.scale:.12g}"
+        )
 
 
 INTEGER = Scalar("int")
 INTEGER_OR_FLAGS = Scalar("int", flags=True)
+FIXED_POINT = Scalar("float", scale=SECOND, timed=True)
 BOOLEAN = Scalar("bool", {0: "False", 1: "True"})
 
 
@@ -125,6 +151,10 @@ class Type(NamedTuple):
         return self.scalar is not None and self.scalar.numeric
 
     @property
+    def timed(self) -> bool:
+        return self.scalar is not None and self.scalar.timed
+
+    @property
     def unbounded(self) -> bool:
         """Whether it is a number with no declared range, unlike a bool or an enumeration."""
         return self.scalar is not None and not self.scalar.members
@@ -138,7 +168,7 @@ class Type(NamedTuple):
             return self
         scalar = self.scalar or other.scalar
         if self.scalar and other.scalar and self.scalar is not other.scalar:
-            if not (self.numeric and other.numeric):
+            if not (self.numeric and other.numeric) or self.timed or other.timed:
                 return None
             scalar = INTEGER_OR_FLAGS if self.scalar.flags or other.scalar.flags else INTEGER
         kinds = tuple(sorted({*self.kinds, *other.kinds}, key=lambda kind: kind.number))
@@ -150,6 +180,7 @@ class Type(NamedTuple):
 NOTHING = Type()
 NONE = Type(optional=True)
 INT = Type(INTEGER)
+FLOAT = Type(FIXED_POINT)
 BOOL = Type(BOOLEAN)
 
 
@@ -167,6 +198,10 @@ class FieldRole(Enum):
     """The array that holds a sequence's items."""
     MEMBERS = auto()
     """The members of a set."""
+    VALUES = auto()
+    """The array that holds a mapping's values, each at the index of its key."""
+    BOOKKEEPING = auto()
+    """It serves a primitive, and means nothing to the user."""
     VALUE = auto()
     """The value that a primitive such as an atomic wraps. It is shown under its owner's name."""
     LOCK_OWNER = auto()

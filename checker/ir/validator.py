@@ -13,7 +13,7 @@ from poolcheck.ir import ops
 from poolcheck.ir.effects import Effect, effect_of
 from poolcheck.ir.operators import OPERATORS, UNARY
 from poolcheck.ir.program import SELF, Program, Routine
-from poolcheck.ir.types import Ref, Type, refs_in
+from poolcheck.ir.types import Kind, Ref, Type, refs_in
 
 
 class InvalidProgram(Exception):
@@ -57,6 +57,7 @@ def _routine_problems(program: Program, routine: Routine, is_thread: bool) -> It
         yield from (f"prologue: {it}" for it in _register_problems(routine, op, always))
         always |= _assigned_by([op])
     on_entry = _assigned_on_entry(routine, blocks, always)
+    made = {op.kind for it in blocks for op in it.instructions if isinstance(op, ops.New)}
     for number, block in enumerate(blocks):
         assigned, found = set(on_entry[block]), list[str]()
         for op in block.instructions:
@@ -64,11 +65,18 @@ def _routine_problems(program: Program, routine: Routine, is_thread: bool) -> It
             found += _register_problems(routine, op, assigned)
             assigned |= _assigned_by([op])
             changes_state = effect_of(op) in (Effect.CHANGES, Effect.SYNCHRONIZES)
-            if changes_state and not is_thread and not isinstance(op, ops.Hit):
+            if changes_state and not is_thread and not _is_for_a_property(op, made):
                 found.append(f"a property may only read, but has {type(op).__name__}")
         found += _operand_problems(routine, block.end, assigned)
         found += _terminator_problems(routine, block.end, assigned, is_thread)
         yield from (f"L{number}: {problem}" for problem in found)
+
+
+def _is_for_a_property(op: ops.Instruction, made: set[Kind]) -> bool:
+    """A property may work with objects of its own, which are gone once it has been evaluated."""
+    if isinstance(op, ops.Store):
+        return op.field.kind.family in made
+    return isinstance(op, (ops.Hit, ops.New))
 
 
 def _instruction_problems(program: Program, op: ops.Instruction) -> Iterator[str]:
@@ -117,6 +125,8 @@ def _instruction_problems(program: Program, op: ops.Instruction) -> Iterator[str
         case ops.Remark():
             if op.text.count("{}") != len(op.operands):
                 yield "a remark needs one {} for each operand"
+        case ops.Idle() | ops.NextInstant() | ops.Shift():
+            pass
         case ops.Spurious() | ops.Cover() | ops.CallNote() | ops.ResultNote() | ops.RaiseNote():
             pass
         case _:

@@ -82,7 +82,7 @@ def guard(condition: object, /) -> None:
     Use it inside an atomic block: while the step is blocked, none of it has happened.
     """
     if not condition:
-        only_in_threads("wait_until")
+        raise RuntimeError("this call would wait for ever, since no thread runs until setup ends")
 
 
 def choose(*options: T) -> T:

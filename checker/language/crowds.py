@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any, Generic, NoReturn, TypeVar, TypeVarTuple
 
 from poolcheck.ir import tags
-from poolcheck.language.containers import any_member, identity_operation
 from poolcheck.language.core import (
     Ghost,
     atomic,
@@ -17,6 +16,7 @@ from poolcheck.language.core import (
     spuriously,
     unprovable,
 )
+from poolcheck.language.intrinsics import any_member, set_operation
 from poolcheck.language.queues import BlockingQueue, TransferQueue
 from poolcheck.language.threads import spawn
 
@@ -90,14 +90,14 @@ class Roster(Generic[T]):
 
     def enrol(self, member: T) -> None:
         """Add a new object that a thread is about to use."""
-        self._enrolled = identity_operation("with", self._enrolled, member)
+        self._enrolled = set_operation("with", self._enrolled, member)
 
     def expect(self, member: T) -> None:
         """Add a new object that stands for those which are yet to be enrolled.
 
         `at_end` properties do not see it, since by then they all have been.
         """
-        self._awaited = identity_operation("with", self._awaited, member)
+        self._awaited = set_operation("with", self._awaited, member)
 
     def __iter__(self) -> Any:
         return iter(ANY)
@@ -110,23 +110,25 @@ class _Bag:
     _members: frozenset[Any] = frozenset()
 
     def append(self, item: object) -> None:
+        if isinstance(item, int | tuple | str | None) or callable(item):
+            unprovable("an unbounded queue holds something other than objects")
         if item in self:
             unprovable("an object is in an unbounded queue twice")
-        self._members = identity_operation("with", self._members, item)
+        self._members = set_operation("with", self._members, item)
 
     def pop(self, index: int) -> Any:
         item = any_member(self._members)
-        self._members = identity_operation("without", self._members, item)
+        self._members = set_operation("without", self._members, item)
         return item
 
     def __getitem__(self, index: int) -> Any:
         return any_member(self._members)
 
     def __contains__(self, item: object) -> Any:
-        return identity_operation("has", self._members, item)
+        return set_operation("has", self._members, item)
 
     def __len__(self) -> Any:
-        return identity_operation("size", self._members)
+        return set_operation("size", self._members)
 
 
 @primitive

@@ -1,6 +1,7 @@
-"""A re-entrant lock, and conditions on it with Java's rules and with Python's."""
+"""Locks."""
 
-from poolcheck.ir import tags
+from typing import Any
+
 from poolcheck.language.core import (
     atomic,
     guard,
@@ -11,7 +12,8 @@ from poolcheck.language.core import (
     remark,
     spuriously,
 )
-from poolcheck.language.threads import Thread, current_thread, wait_until
+from poolcheck.language.intrinsics import note, noted
+from poolcheck.language.threads import Thread, current_thread, start_wait, wait_until
 
 
 @primitive
@@ -24,26 +26,26 @@ class Lock:
     _owner: Thread | None = None
     _reentries: int = 0
 
-    @atomic
-    @locking
-    def acquire(self) -> None:
-        """Take the lock, waiting while another thread holds it.
+    def acquire(self, blocking: bool = True, timeout: float | None = -1) -> bool:
+        """Take the lock, waiting while another thread holds it. True if it was taken.
 
         An interrupt does not end the wait.
         """
-        if self._owner is current_thread():
-            self._reentries += 1
-        else:
-            guard(self._owner is None)
-            self._owner = current_thread()
-        hold(self, "take")
+        if not blocking:
+            return self.try_acquire()
+        if timeout is None or timeout < 0:
+            self._take()
+            return True
+        timed = start_wait(timeout)
+        with atomic():
+            return wait_until(self._is_free(), timed=timed) and self.try_acquire()
 
     @atomic
     def try_acquire(self) -> bool:
         """Take the lock unless another thread holds it, without waiting. True if it was taken."""
-        if self._owner is not None and self._owner is not current_thread():
+        if not self._is_free():
             return False
-        self.acquire()
+        self._take()
         return True
 
     @atomic
@@ -68,10 +70,23 @@ class Lock:
         return self._owner is thread
 
     def __enter__(self) -> None:
-        self.acquire()
+        self._take()
 
     def __exit__(self, *exception: object) -> None:
         self.release()
+
+    def _is_free(self) -> bool:
+        return self._owner is None or self._owner is current_thread()
+
+    @atomic
+    @locking
+    def _take(self) -> None:
+        if self._owner is current_thread():
+            self._reentries += 1
+        else:
+            guard(self._owner is None)
+            self._owner = current_thread()
+        hold(self, "take")
 
     @locking
     def _suspend(self) -> int:
@@ -93,117 +108,117 @@ class Lock:
 
 
 @primitive
-class Condition:
-    """A condition variable on a lock, with Java's rules.
+class Mutex(Lock):
+    """A lock that is not re-entrant, like `threading.Lock` and Go's `sync.Mutex`.
 
-    A waiter that has timed out cannot use up a notify. Notifying does not need the lock, as in C++
-    and POSIX. With `spurious=True`, a waiter can also wake without a notify.
+    A thread that takes it twice waits for ever. Any thread may release it.
     """
 
-    def __init__(self, lock: Lock, *, spurious: bool = False) -> None:
-        self._lock = lock
-        self._spurious = spurious
-        self._waiting: set[Thread] = set()
-
-    def __enter__(self) -> None:
-        self._lock.acquire()
+    def release(self) -> None:
+        """Let go of it. It is a failed assertion if no thread holds it."""
+        note(self, "released by hand")
+        self.__exit__()
 
     def __exit__(self, *exception: object) -> None:
-        self._lock.release()
-
-    def wait(self, *, timed: bool = False) -> bool:
-        """Release the lock, sleep, and take it again. False if a timed wait expired."""
         with atomic():
-            reentries = self._lock._suspend()
-            # A thread that is already interrupted must raise. Keep it out of the wait set, so that
-            # no notify can pick it.
-            interrupted = current_thread()._interrupted
-            if not interrupted:
-                self._waiting.add(current_thread())
-            remark("releases the lock and sleeps")
-        try:
-            return self._wake(timed, interrupted)
-        finally:
-            self._lock._resume(reentries)
+            # The reductions distrust a lock that this branch writes, so leave it out if it can be.
+            if noted(self, "released by hand") and self._owner not in (None, current_thread()):
+                self._owner = None
+            else:
+                super().release()
 
     @atomic
-    def notify(self) -> None:
-        """Wake any one waiting thread."""
-        if self._waiting:
-            remark("wakes {}", self._waiting.pop())
-        else:
-            remark("nobody is waiting")
+    @locking
+    def _take(self) -> None:
+        guard(self._owner is None)
+        self._owner = current_thread()
+        hold(self, "take")
 
-    @atomic
-    def notify_all(self) -> None:
-        """Wake all waiting threads."""
-        if not self._waiting:
-            remark("nobody is waiting")
-        self._waiting.clear()
-
-    @atomic
-    def _wake(self, timed: bool, came_interrupted: bool) -> bool:
-        if not came_interrupted and current_thread() not in self._waiting:
-            remark("was notified")
-            return True
-        self._waiting.discard(current_thread())
-        if self._spurious and maybe():
-            guard(not came_interrupted)
-            spuriously()
-            remark("wakes spuriously", notable=True, tag=tags.SPURIOUS_WAKE_UP)
-            return True
-        return wait_until(False, timed=timed, interruptible=True)
+    def _is_free(self) -> bool:
+        return self._owner is None
 
 
 @primitive
-class PythonCondition:
-    """As `threading.Condition`: waiters are woken in order, and notifying needs the lock.
+class ReadWriteLock:
+    """Use it as `with lock.read:` or `with lock.write:`.
 
-    A waiter that has timed out keeps its place until it has the lock again. A notify that comes
-    in between is spent on it, and wakes nobody.
+    A waiting writer may or may not keep new readers out: both are tried. If it is `reentrant`, as
+    in Java, a thread that holds it can read again, and its writer can write again. Otherwise, as
+    in Go, that can deadlock.
     """
 
-    def __init__(self, lock: Lock) -> None:
-        self._lock = lock
-        self._waiting: list[Thread] = []
+    def __init__(self, *, reentrant: bool = True) -> None:
+        self._reentrant = reentrant
+        self._writer: Thread | None = None
+        self._writes = 0
+        self._readers: list[Thread] = []
+        self._waiting_writers = 0
+        self.read, self.write = _ReadLock(self), _WriteLock(self)
 
-    def __enter__(self) -> None:
-        self._lock.acquire()
 
-    def __exit__(self, *exception: object) -> None:
-        self._lock.release()
+@primitive
+class _Side:
+    def __init__(self, both: ReadWriteLock) -> None:
+        self._both = both
 
-    def wait(self, *, timed: bool = False) -> bool:
-        """Release the lock, sleep, and take it again. False if a timed wait expired."""
+    def __enter__(self: Any) -> None:
+        self.acquire()
+
+    def __exit__(self: Any, *exception: object) -> None:
+        self.release()
+
+
+@primitive
+class _ReadLock(_Side):
+    def acquire(self, blocking: bool = True, timeout: float | None = None) -> bool:
+        timed, both = start_wait(timeout, not blocking), self._both
         with atomic():
-            reentries = self._lock._suspend()
-            interrupted = current_thread()._interrupted
-            if not interrupted:
-                self._waiting.append(current_thread())
-            remark("releases the lock and sleeps")
-        try:
-            with atomic():
-                if not interrupted and current_thread() not in self._waiting:
-                    remark("was notified")
-                    return True
-                return wait_until(False, timed=timed, interruptible=True)
-        finally:
-            with atomic():
-                self._lock._resume(reentries)
-                if current_thread() in self._waiting:
-                    self._waiting.remove(current_thread())
+            me = current_thread()
+            is_again = both._reentrant and (both._writer is me or me in both._readers)
+            may_enter = is_again or both._writer is None
+            if may_enter and not is_again and both._waiting_writers > 0:
+                if may_enter := maybe():
+                    spuriously()
+            if not wait_until(may_enter, timed=timed):
+                return False
+            both._readers.append(me)
+            return True
 
     @atomic
-    def notify(self, n: int = 1) -> None:
-        """Wake the `n` threads that have waited longest."""
-        assert self._lock.held_by(current_thread()), "notified without holding the condition's lock"
-        if not self._waiting:
-            remark("nobody is waiting")
-        while self._waiting and n > 0:
-            remark("notifies {}", self._waiting.pop(0))
-            n -= 1
+    def release(self) -> None:
+        assert current_thread() in self._both._readers, "released a lock that it does not hold"
+        self._both._readers.remove(current_thread())
+
+
+@primitive
+class _WriteLock(_Side):
+    def acquire(self, blocking: bool = True, timeout: float | None = None) -> bool:
+        both = self._both
+        with atomic():
+            if self._try_to_take():
+                return True
+            if not blocking:
+                return False
+            both._waiting_writers += 1
+            remark("has to wait")
+        timed = start_wait(timeout)
+        with atomic():
+            both._waiting_writers -= 1
+            return wait_until(self._try_to_take(), timed=timed)
 
     @atomic
-    def notify_all(self) -> None:
-        """Wake all waiting threads. The caller must hold the lock."""
-        self.notify(len(self._waiting))
+    def release(self) -> None:
+        both = self._both
+        assert both._writer is current_thread(), "released a lock that it does not hold"
+        both._writes -= 1
+        if both._writes == 0:
+            both._writer = None
+
+    def _try_to_take(self) -> bool:
+        both = self._both
+        is_again = both._reentrant and both._writer is current_thread()
+        if not is_again and (both._writer is not None or both._readers):
+            return False
+        both._writer = current_thread()
+        both._writes += 1
+        return True

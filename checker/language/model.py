@@ -33,6 +33,7 @@ class Option:
     none: str | None = None
     each: type[Enum] | None = None
     unlimited: bool | str = False
+    fractional: bool = False
 
 
 def option(
@@ -55,9 +56,10 @@ def option(
     An `unlimited` number can be given as `any`, which asks for a proof; see `spawn_many`. If
     `unlimited` is another option's flag, this one is `any` whenever that is.
     """
-    if not (isinstance(default, int | Enum) or default is None or each):
-        raise TypeError("an option's default is an int, a bool, a member of an Enum or None")
-    return cast(T, Option(default, help, least, most, flag, none, each, unlimited))
+    if not (isinstance(default, int | float | Enum) or default is None or each):
+        raise TypeError("an option's default is a number, a bool, a member of an Enum or None")
+    fractional = isinstance(default, float)
+    return cast(T, Option(default, help, least, most, flag, none, each, unlimited, fractional))
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,12 @@ class Model:
 
     assumed_fairness: Fairness = option(
         Fairness.WEAK, "What liveness may assume of the scheduler.", flag="fairness"
+    )
+    assumed_stall: float | None = option(
+        1.0, "Seconds for which threads may be held up.", most=3600, flag="stall", none="any"
+    )
+    assumed_early_timeouts: int | None = option(
+        None, "The most timeouts that end while another thread can move.", flag="early-timeouts"
     )
 
     def __init_subclass__(cls, *, abstract: bool = False) -> None:

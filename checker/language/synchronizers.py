@@ -1,11 +1,10 @@
-"""Atomics, semaphores, events and futures."""
+"""Atomics, semaphores, latches and events."""
 
 import builtins
-from enum import Enum, auto
-from typing import Generic, TypeVar, cast
+from typing import Generic, TypeVar
 
 from poolcheck.language.core import atomic, primitive, remark
-from poolcheck.language.threads import Thread, current_thread, wait_until
+from poolcheck.language.threads import Thread, current_thread, start_wait, wait_until
 
 T = TypeVar("T")
 
@@ -62,19 +61,30 @@ class Semaphore:
     def __init__(self, permits: int = 0) -> None:
         self._permits = permits
 
-    @atomic
-    def acquire(self, *, timed: bool = False) -> bool:
-        """Take a permit, waiting for one. False if a timed wait expired."""
-        wait_until(self._permits > 0, timed=timed, interruptible=True)
-        return self.try_acquire()
+    def acquire(
+        self, blocking: bool = True, timeout: float | None = None, *, timed: bool = False
+    ) -> bool:
+        """Take a permit, waiting for one. False if it may not wait, or a timed wait expired."""
+        if not blocking:
+            return self.try_acquire()
+        timed = start_wait(timeout, timed)
+        with atomic():
+            return wait_until(self._permits > 0, timed=timed, interruptible=True) and self._take()
+
+    def __enter__(self) -> None:
+        self.acquire()
+
+    def __exit__(self, *exception: object) -> None:
+        self.release()
+
+    def _take(self) -> bool:
+        self._permits -= 1
+        return True
 
     @atomic
     def try_acquire(self) -> bool:
         """Take a permit if there is one, without waiting. True if one was taken."""
-        if self._permits <= 0:
-            return False
-        self._permits -= 1
-        return True
+        return self._permits > 0 and self._take()
 
     @atomic
     def release(self, permits: int = 1) -> None:
@@ -86,6 +96,30 @@ class Semaphore:
     def available(self) -> int:
         """The number of permits that are free now."""
         return self._permits
+
+
+@primitive
+class Latch:
+    """A count that threads can wait to reach zero, like Java's CountDownLatch."""
+
+    def __init__(self, count: int) -> None:
+        assert count >= 0, "a latch's count cannot be negative"
+        self._count = count
+
+    @atomic
+    def count_down(self) -> None:
+        """Lower the count by one, unless it is zero."""
+        self._count = max(0, self._count - 1)
+
+    @atomic
+    def count(self) -> int:
+        """How many calls of `count_down` are still missing."""
+        return self._count
+
+    def wait(self, timeout: float | None = None, *, timed: bool = False) -> bool:
+        """Wait until the count is zero. False if a timed wait expired."""
+        timed = start_wait(timeout, timed)
+        return wait_until(self._count == 0, timed=timed, interruptible=True)
 
 
 @primitive
@@ -115,84 +149,15 @@ class Event:
         """Whether the flag is set."""
         return self._is_set
 
-    def wait(self, *, timed: bool = False) -> bool:
+    def wait(self, timeout: float | None = None, *, timed: bool = False) -> bool:
         """Wait until the flag is set. False if a timed wait expired."""
         with atomic():
             if self._is_set:
                 return wait_until(True, interruptible=True)
             self._waiting.add(current_thread())
             remark("sleeps")
+        timed = start_wait(timeout, timed)
         with atomic():
             woken = current_thread() not in self._waiting
             self._waiting.discard(current_thread())
             return wait_until(woken, timed=timed, interruptible=True)
-
-
-class Cancelled(Exception):
-    """The result of a cancelled future was asked for."""
-
-
-class TimedOut(Exception):
-    """A timed wait for a future's result expired."""
-
-
-class _State(Enum):
-    PENDING = auto()
-    RUNNING = auto()
-    CANCELLED = auto()
-    FINISHED = auto()
-
-
-@primitive
-class Future(Generic[T]):
-    """A result that one thread sets and others wait for.
-
-    It is pending, then perhaps running, and in the end finished or cancelled.
-    """
-
-    _state: _State = _State.PENDING
-    _result: T | None = None
-
-    @atomic
-    def start(self) -> bool:
-        """Claim it for running, after which it cannot be cancelled. False if it is not pending."""
-        return self._advance(_State.RUNNING)
-
-    @atomic
-    def cancel(self) -> bool:
-        """Cancel the future if it is still pending. True if it is now cancelled."""
-        return self._advance(_State.CANCELLED) or self.cancelled()
-
-    @atomic
-    def set_result(self, result: T) -> None:
-        """Finish the future with this result. An assertion fails if it is already done."""
-        assert not self.done(), "the future was already done"
-        self._state, self._result = _State.FINISHED, result
-
-    @atomic
-    def cancelled(self) -> bool:
-        """Whether the future has been cancelled."""
-        return self._state is _State.CANCELLED
-
-    @atomic
-    def done(self) -> bool:
-        """Whether the future is finished or cancelled."""
-        return self._state in (_State.CANCELLED, _State.FINISHED)
-
-    @atomic
-    def result(self, *, timed: bool = False) -> T:
-        """Wait for the result.
-
-        Raises Cancelled if there will be none, or TimedOut if a timed wait expires.
-        """
-        if not wait_until(self.done(), timed=timed, interruptible=True):
-            raise TimedOut
-        if self.cancelled():
-            raise Cancelled
-        return cast(T, self._result)
-
-    def _advance(self, state: _State) -> bool:
-        if self._state is not _State.PENDING:
-            return False
-        self._state = state
-        return True

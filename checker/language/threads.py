@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVarTuple
 
 from poolcheck.ir import tags
@@ -14,16 +14,39 @@ from poolcheck.language.core import (
     only_in_threads,
     primitive,
     remark,
+    spuriously,
     started_in_setup,
 )
+from poolcheck.language.intrinsics import frozen
 from poolcheck.language.properties import finished
 
 Arguments = TypeVarTuple("Arguments")
 
 
+ON_THE_CLOCK: Any = 2
+"""In place of True for `timed`: the wait has a timeout, and `start_wait` has set the clock to it.
+"""
+
+
 def current_thread() -> Thread:
     """The thread that runs this code."""
-    only_in_threads("current_thread")
+    if started_in_setup.get(None) is None:
+        only_in_threads("current_thread")
+    return _SETUP
+
+
+def the_clock() -> Any:
+    """The model's `clock.Clock`. A model has one only if this is reached."""
+    only_in_threads("the_clock")
+
+
+def keeps_time() -> bool:
+    """False if durations cannot matter, as any timeout may end at any moment and none is read."""
+    return False
+
+
+def timeout_bound() -> Any:
+    """The scenario's `clock.TimeoutBound`, or None."""
 
 
 def launch(thread: Thread) -> None:
@@ -52,19 +75,28 @@ class Thread:
 
     _target: Callable[..., object] | None = None
     _args: tuple[Any, ...] = ()
+    _kwargs: Any = None
     _started: bool = False
     _interrupted: bool = False
+    _permit: bool = False
+    # What the clock knows of the thread's timed wait.
+    _patience: float = 0.0
+    _wait_length: int = 0
+    _may_hurry: bool = False
 
     def __init__(
         self,
         target: Callable[..., object] | None = None,
-        args: tuple[Any, ...] = (),
+        args: Iterable[Any] = (),
         *,
+        kwargs: Mapping[str, Any] | None = None,
         name: str | None = None,
         daemon: bool | None = None,
     ) -> None:
         self._target = target
-        self._args = args
+        self._args = frozen(args)
+        if kwargs is not None:
+            self._kwargs = frozen(kwargs)
         if name is not None:
             self.name = name
         if daemon is not None:
@@ -85,7 +117,7 @@ class Thread:
     def run(self) -> None:
         """The thread's code. By default it calls the target with its arguments."""
         assert self._target is not None, "a thread needs a target or a run method"
-        self._target(*self._args)
+        self._target(*self._args, **(self._kwargs or _NO_KEYWORDS))
 
     @atomic
     def start(self) -> None:
@@ -122,23 +154,62 @@ class Thread:
         """Whether the thread has started and not yet ended."""
         return self._started and not finished(self._main)
 
-    @atomic
-    def join(self, *, timed: bool = False) -> bool:
+    def join(self, timeout: float | None = None, *, timed: bool = False) -> bool:
         """Wait for the thread to end. False if a timed wait expired first."""
-        return wait_until(not self.is_alive(), timed=timed, interruptible=True)
+        timed = start_wait(timeout, timed)
+        with atomic():
+            return wait_until(not self.is_alive(), timed=timed, interruptible=True)
+
+    @atomic
+    def unpark(self) -> None:
+        """End the thread's `park`, or else its next one. Permits do not add up."""
+        self._permit = True
 
     def _main(self) -> None:
         self.run()
 
 
+_NO_KEYWORDS = frozen({})
+_SETUP = Thread(name="setup")
+
+
 @primitive
-def wait_until(condition: object, /, *, timed: bool = False, interruptible: bool = False) -> bool:
+def start_wait(timeout: float | None, timed: bool = False) -> Any:
+    """The value of `timed` for the `wait_until` that has to follow, in a later step."""
+    if timeout is None:
+        return timed
+    if not keeps_time():
+        return True
+    the_clock().start_wait(timeout, False)
+    return ON_THE_CLOCK
+
+
+@primitive
+def end_wait(timed: bool) -> None:
+    """For a wait that ends without a call of `wait_until`."""
+    if timed == ON_THE_CLOCK:
+        the_clock().end_wait(False)
+
+
+@primitive
+def wait_until(
+    condition: object,
+    /,
+    *,
+    timed: bool = False,
+    timeout: float | None = None,
+    interruptible: bool = False,
+) -> bool:
     """Block until the condition is true, or return False if a timed wait expires first.
 
     The condition is evaluated in one step. Inside an atomic block, the whole block waits.
     An interruptible wait may raise Interrupted if the flag is set, and must if the condition is
     false: whether a wait that need not block looks at the flag varies between real libraries.
     """
+    # The translator turns a timeout into `timed`, with a call of `start_wait`.
+    if timed == ON_THE_CLOCK:
+        is_cut_short = condition or (interruptible and current_thread()._interrupted)
+        the_clock().end_wait(not is_cut_short)
     if interruptible and current_thread()._interrupted:
         if not (condition or timed) or maybe():
             current_thread()._interrupted = False
@@ -147,10 +218,27 @@ def wait_until(condition: object, /, *, timed: bool = False, interruptible: bool
         # interrupted wait never times out.
         guard(condition)
     elif timed and not condition:
+        if timed != ON_THE_CLOCK and timeout_bound() is not None:
+            timeout_bound().admit_timeout()
         remark("timed out", tag=tags.TIMED_OUT)
         return False
     guard(condition)
     return True
+
+
+@primitive
+def park(timeout: float | None = None, *, timed: bool = False) -> None:
+    """Wait for `unpark`, as in Java: an interrupt ends it too, and it may end for no reason."""
+    timed = start_wait(timeout, timed)
+    with atomic():
+        thread = current_thread()
+        if not thread._permit and not thread._interrupted and maybe():
+            spuriously()
+            end_wait(timed)
+            remark("wakes spuriously", notable=True, tag=tags.SPURIOUS_WAKE_UP)
+        else:
+            wait_until(thread._permit or thread._interrupted, timed=timed)
+            thread._permit = False
 
 
 @primitive

@@ -8,18 +8,21 @@ from poolcheck.results.verdicts import PropertyResult, Result, RunResult, Verdic
 def format_verdict(result: Result, of: PropertyResult | None = None) -> str:
     """In lower case. A search that stopped at its bound has not shown that anything holds."""
     verdict = (of or result).verdict
-    if verdict is Verdict.HOLDS and isinstance(result, RunResult) and result.scope is Scope.BOUNDED:
-        return f"no violation within {plural(result.bound, 'preemption')}"
+    if verdict is Verdict.HOLDS and result.scope is Scope.BOUNDED:
+        if isinstance(result, RunResult):
+            return f"no violation within {plural(result.bound, 'preemption')}"
+        return f"no violation within {plural(result.timing.early_timeouts or 0, 'early timeout')}"
     return verdict
 
 
 def format_timeouts(result: Result) -> list[str]:
-    """The sentences that a real program's pass has to add about its timeouts."""
-    if not isinstance(result, RunResult) or not result:
+    """The sentences that a pass has to add about its timeouts."""
+    if not result:
         return []
+    needed = result.timeouts_needed if isinstance(result, RunResult) else []
     lists = {
         "These timeouts never ran out, and were taken as guards against a hang": result.guards,
-        "Some run went on only because one of these timeouts ran out": result.timeouts_needed,
+        "Some run went on only because one of these timeouts ran out": needed,
     }
     return [f"{lead}: {', '.join(places)}." for lead, places in lists.items() if places]
 
@@ -30,7 +33,17 @@ def format_extent(result: Result) -> str:
         return _extent_of_run(result)
     if result.scope is Scope.ANY:
         return _extent_of_proof(result)
-    return f"Stopped short, as {result.stop}" if result.stop else "Every interleaving is covered"
+    if result.stop:
+        return f"Stopped short, as {result.stop}"
+    timing, limits = result.timing, []
+    if timing.stall is not None:
+        limits.append(f"threads are held up for at most {timing.stall:g} s (--stall)")
+    if timing.hold_ups_between_deadlines is not None:
+        limits.append(f"at most {timing.hold_ups_between_deadlines} hold-ups end between deadlines")
+    if timing.early_timeouts is not None:
+        early = plural(timing.early_timeouts, "timeout")
+        limits.append(f"a thread can still move at the end of at most {early}")
+    return "Every interleaving is covered" + (f" in which {' and '.join(limits)}" if limits else "")
 
 
 def format_effort(result: Result) -> str:

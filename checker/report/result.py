@@ -8,8 +8,8 @@ from typing import Any
 
 from poolcheck.report.extent import format_effort, format_extent, format_timeouts, format_verdict
 from poolcheck.report.rarity import SCHEDULER, format_rarity, rarity_json
-from poolcheck.report.trace import command_lines, format_trace, paragraph, plural
-from poolcheck.results.extent import Stop
+from poolcheck.report.trace import command_lines, format_growth, format_trace, paragraph, plural
+from poolcheck.results.extent import Stop, TimeAssumptions
 from poolcheck.results.sharing import shareable
 from poolcheck.results.trace import Trace
 from poolcheck.results.verdicts import PropertyResult, Result, UnusedCode, Verdict
@@ -30,6 +30,8 @@ def format_result(result: Result, *, witnesses: bool = False, shown: Collection[
     result = shareable(result)
     traces = [it.trace for it in result.properties.values() if it.trace and it.name not in shown]
     parts = [format_trace(trace) for trace in traces if trace.violation or witnesses]
+    if result.growth:
+        parts.append(format_growth(result.growth, str(result.stop)))
     if result.outcomes is not None:
         listed = [f"  {outcome}" for outcome in result.outcomes]
         parts.append("\n".join([f"{plural(len(listed), 'outcome')}:", *listed]))
@@ -124,5 +126,8 @@ def result_json(result: Result) -> dict[str, Any]:
         "properties": properties,
         "never_ran": [each._asdict() for each in result.never_ran],
     }
+    if result.timing != TimeAssumptions():
+        content |= {"timing": asdict(result.timing), "guards": result.guards}
+    content |= {"growth": trace_json(result.growth)} if result.growth else {}
     content |= {"left_out": result.left_out} if result.unlimited else {}
     return content if result.outcomes is None else content | {"outcomes": result.outcomes}

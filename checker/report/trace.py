@@ -1,6 +1,7 @@
 """A trace as text, in 100 columns."""
 
 import re
+from collections import Counter
 from itertools import zip_longest
 from pathlib import PurePath
 from textwrap import TextWrapper, fill
@@ -10,6 +11,7 @@ from poolcheck.results.trace import Trace, TraceStep
 
 WIDTH = 100
 _ACTION_WIDTH, _LOCKS_WIDTH, _SOURCE_WIDTH = 37, 9, 38
+_STEPS_OF_GROWTH = 20
 
 
 def paragraph(text: str, first: str = "", rest: str | None = None) -> str:
@@ -76,15 +78,43 @@ def format_trace(trace: Trace) -> str:
     return "\n".join([*lines, "", command_lines(trace.command, "  Replay: ")])
 
 
+def format_growth(trace: Trace, cause: str) -> str:
+    """The end of a run that went on until something outgrew its bound."""
+    trace = shareable(trace)
+    shown = trace.steps[-_STEPS_OF_GROWTH:]
+    lines = [
+        paragraph(f"In this run, {cause}. These are its last {plural(len(shown), 'step')}:"),
+        "",
+    ]
+    for step, previous in zip(shown, [None, *shown], strict=False):
+        lines += _header(step, previous) + _rows(step, previous)
+    places = Counter(at for at in trace.threads.values() if at != "finished")
+    lines += [
+        "",
+        *(paragraph(f"{plural(n, 'thread')}: {at}", "  ") for at, n in places.most_common()),
+    ]
+    if timeouts := sum(step.timed_out for step in trace.steps):
+        advice = (
+            f"The run has {plural(timeouts, 'timeout')}. If threads keep timing out and "
+            "being replaced "
+            "faster than they leave, pass --early-timeouts 2. After that many, a timeout ends only "
+            "when no thread can move."
+        )
+        lines += ["", paragraph(advice)]
+    return "\n".join(lines)
+
+
 def _banner(text: str) -> str:
     return f"  >> {text} ".ljust(WIDTH, ">")
 
 
 def _header(step: TraceStep, previous: TraceStep | None) -> list[str]:
-    place = f"in {step.function}" + (f" ({PurePath(step.file).name})" if step.file else "")
+    place = f"in {step.function}" * bool(step.function)
+    place += f" ({PurePath(step.file).name})" if step.file else ""
     if previous is None or previous.thread != step.thread:
         preempts = f", preempting {previous.thread}," if step.preempts and previous else ""
-        return [f"  == {step.thread}{preempts} {place} ".ljust(WIDTH, "=")[:WIDTH]]
+        title = f"{step.thread}{preempts} {place}".rstrip(", ")
+        return [f"  == {title} ".ljust(WIDTH, "=")[:WIDTH]]
     moved = (previous.file, previous.function) != (step.file, step.function)
     return [f"{'':{_ACTION_WIDTH + _LOCKS_WIDTH + 11}}{place}"[-WIDTH:]] if moved else []
 

@@ -14,7 +14,18 @@ class Scope(StrEnum):
     ALL_SCHEDULES = "all-schedules"
     """Every schedule of a real program."""
     BOUNDED = "bounded"
-    """The schedules of a real program within a bound on preemptions."""
+    """The schedules within a bound: on a real program's preemptions, or a model's early timeouts.
+    """
+
+
+@dataclass(frozen=True)
+class TimeAssumptions:
+    """The limits on timing within which a scenario was searched. None where there is none."""
+
+    stall: float | None = None
+    """The seconds for which threads were held up in one run."""
+    hold_ups_between_deadlines: int | None = None
+    early_timeouts: int | None = None
 
 
 class StopReason(Enum):

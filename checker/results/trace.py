@@ -29,6 +29,7 @@ class TraceStep:
     thread still relied on it."""
     released: list[str] = field(default_factory=list)
     """Those of `locks` that the thread no longer holds afterwards."""
+    timed_out: bool = False
     changes: dict[str, str | None] = field(default_factory=dict)
     """The new values in the state, by name; None for what no longer exists."""
 

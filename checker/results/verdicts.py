@@ -6,7 +6,7 @@ from enum import StrEnum
 from fractions import Fraction
 from typing import NamedTuple
 
-from poolcheck.results.extent import Scope, Stop
+from poolcheck.results.extent import Scope, Stop, TimeAssumptions
 from poolcheck.results.printing import Printable
 from poolcheck.results.trace import Trace
 
@@ -95,6 +95,11 @@ class Result(Printable):
     """Why a rarity that was asked for, or the trace of an endless run, is missing."""
     outcomes: list[str] | None = None
     never_ran: list[UnusedCode] = field(default_factory=list)
+    timing: TimeAssumptions = field(default_factory=TimeAssumptions)
+    guards: list[str] = field(default_factory=list)
+    """Where the timeouts are that never ran out, and so only guard against a hang."""
+    growth: Trace | None = None
+    """If something outgrew its bound, a run in which it does."""
     unlimited: list[str] = field(default_factory=list)
     """The options that were `any`."""
     left_out: dict[str, str] = field(default_factory=dict)
@@ -135,8 +140,6 @@ class RunResult(Result):
     loops_cut: bool = False
     uncontrolled: list[str] = field(default_factory=list)
     """The C extensions that were called. Each such call ran as one step."""
-    guards: list[str] = field(default_factory=list)
-    """Where the timeouts are that never ran out, and so only guard against a hang."""
     timeouts_needed: list[str] = field(default_factory=list)
     """Where the timeouts are without which some run would not have gone on."""
     skipped: str | None = None

@@ -80,7 +80,7 @@ def test_an_alarm_ends_as_the_smallest_real_trace(cli, tmp_path):
     [
         (10**6, "True", "grows with the number of threads (model.py:"),
         (1, "self.inside <= self.guests", "`guests` is read, and is `any` (model.py:29)"),
-        (1, "in_flight(self.visit) % 9 < 9", "is used for more than a comparison (model.py:29)"),
+        (1, "in_flight(self.visit) % 9 < 9", "is not just compared with a number (model.py:29)"),
     ],
 )
 def test_where_the_method_does_not_apply_the_line_is_named(
@@ -173,3 +173,10 @@ def test_a_limit_stops_a_proof():
         "jdk6", submitters="any", core=2, max=3, timeout=1, properties="one-fate"
     )
     assert result.verdict is Verdict.INCONCLUSIVE and "time limit" in result.limit
+
+
+def test_a_safety_property_that_the_method_cannot_decide_is_no_pass(model_file, monkeypatch):
+    monkeypatch.setattr("poolcheck.commands.proving._WITHOUT_A_PROOF", (1000, 4))
+    true, false = (f"in_flight(self.visit) % 9 < {most}" for most in (9, 4))
+    assert poolcheck.check(room(model_file, 1, true), guests="any").verdict is Verdict.INCONCLUSIVE
+    assert poolcheck.check(room(model_file, 1, false), guests="any").violated == ["fits"]

@@ -61,7 +61,7 @@ def test_a_folder_gives_every_model_and_expectations_are_not_inherited(model_fil
     [
         expecting("expect('adds-down')"),
         expecting("expect(thread=2)"),
-        tiny("{}"),
+        tiny("open()"),
         "x = 1",
         f"{COUNTER}    expect = [expect()]",
         f"{COUNTER}\nexpected = [expect()]",

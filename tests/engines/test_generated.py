@@ -5,6 +5,7 @@ import os
 from hypothesis import given, note, reject, settings
 from support.comparison import MOST_STATES, compare_reductions, compare_states, outcomes_of, search
 from support.concurrent_programs import concurrent_programs, focused_programs
+from support.data_programs import data_programs
 from support.loading import check_loaded, load
 from support.reference import TooManyStates, explore, fewest_preemptions_and_steps
 from support.sequential_programs import sequential_programs
@@ -49,6 +50,13 @@ def unless_too_large(compare, source, *arguments):
 @settings(max_examples=80)
 @given(sequential_programs)
 def test_interpreter_and_native_code_agree_with_cpython(source):
+    note(source)
+    compare_with_cpython(source)
+
+
+@settings(max_examples=30)
+@given(data_programs)
+def test_collections_text_and_functions_agree_with_cpython(source):
     note(source)
     compare_with_cpython(source)
 

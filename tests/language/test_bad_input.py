@@ -7,16 +7,11 @@ from pathlib import Path
 import pytest
 from support.tiny import tiny
 
-BOX = "class Box:\n    def __init__(self, model):\n        model.box = self  # here"
+BOX = "class Box:\n    def __init__(self, model):\n        model.box = self\n        self.late = 1  # here"
 MISTAKES = {
-    "a lambda is not supported": tiny("f = lambda: 1  # here"),
-    "a dict is not supported": tiny("d = {1: 2}  # here"),
     "`global` is not supported": tiny("global z  # here"),
-    "`/` is not supported": tiny("self.x = self.y / 2  # here"),
-    "`match` is not supported": tiny("match self.x:  # here\n    case 1: pass"),
     "is not a number": tiny("self.x = self.y + 'a'  # here"),
     "is declared as int": tiny("self.z = self.lock  # here", members="z: int = 0"),
-    "holds int, and gets": tiny("self.x = self.lock  # here"),
     "cannot be compared": tiny("self.x = self.lock == 1  # here"),
     "`n` of work is declared as int": tiny("self.work(self.lock)  # here", members="def work(self, n: int): pass"),
     "missing a required argument": tiny("self.work()  # here", members="def work(self, n): pass"),
@@ -26,13 +21,17 @@ MISTAKES = {
     "may have no value yet": tiny("if maybe():\n    z = 1\nself.x = z  # here"),
     "named but not called": tiny("self.lock.acquire  # here"),
     "is not a condition": tiny("if self.lock.locked:  # here\n    pass"),
-    "recursion is not supported": tiny("self.work()", members="def work(self):\n    self.work()  # here"),
     "never reaches a step": tiny("while True:  # here\n    pass"),
     "without reaching another step": tiny("n = self.x\nself.x = 1\nwhile n < 5:  # here\n    n = -n"),
     "or made 64 choices": tiny("n = 0\nwhile choose(True, False):  # here\n    n = 1"),
-    "Leave out sleeping": tiny("time.sleep(1)  # here", before="import time"),
-    "Use poolcheck's Lock": tiny("with self.real:  # here\n    pass", setup="self.real = threading.Lock()", before="import threading"),
-    "before its constructor has returned": tiny("Box(self)", members="box = None", before=BOX),
+    "after other threads can see the object": tiny("Box(self)", members="box = None", before=BOX),
+    "min() cannot be called with 0 arguments": tiny("min()  # here"),
+    "no time can pass inside an atomic block": tiny("with atomic():\n    self.lock.acquire(timeout=1)  # here"),
+    "unhashable": tiny("{[1]: 2}  # here"),
+    "depend on the order": tiny("pass", setup="self.s = {1, 2}", members="@always\ndef p(self):\n    return list(self.s) == [1, 2]  # here"),
+    "a property cannot change": tiny("pass", setup="self.s = [1]", members="@always\ndef p(self):\n    return self.s.pop() == 1  # here"),
+    "more than whole numbers": tiny("assert f'{self.lock}' == 'lock'  # here"),
+    "the real clock was read": tiny("self.x = int(BEGAN > 0)  # here", before="import time\nBEGAN = time.time() + 1e-7"),
     "is a ghost field": tiny("self.x = self.seen  # here", members="seen: Ghost[int] = 0"),
     "a property cannot assign": tiny("pass", members="@always\ndef p(self):\n    self.x = 1  # here\n    return True"),
     "Return True or False": tiny("pass", members="@always\ndef p(self):  # here\n    self.x == 1"),
@@ -43,9 +42,7 @@ MISTAKES = {
     "hidden by something of its name": tiny("pass", members="@always\ndef p(self):  # here\n    return False\n@always\ndef p(self):\n    return True"),
     "has the same name as another": tiny("pass", members="@always\ndef p(self):  # here\n    return True") + "@always\ndef p(model: Tiny):\n    return False",
     "no other decorator": tiny("pass", members="@wrap\n@always\ndef p(self):  # here\n    return True", before="import functools\nwrap = lambda f: functools.wraps(f)(lambda self: False)"),
-    "a loop over a deque": tiny("for item in self.line:  # here\n    pass", setup="self.line = deque([1])", before="from collections import deque"),
-    "List has no attribute `popleft`": tiny("self.line.popleft()  # here", setup="self.line = [1]"),
-    "a constructor of its own": tiny("raise Loud  # here", before="class Loud(Exception):\n    def __init__(self): pass"),
+    "list has no attribute `popleft`": tiny("self.line.popleft()  # here", setup="self.line = [1]"),
     "Odd defines __eq__": tiny("self.x = Odd.ONE  # here", before="import enum\nclass Odd(enum.Enum):\n    ONE = 1\n    def __eq__(self, other): return True"),
     "NameError while setting up": tiny("pass", setup="nonsense  # here"),
     "nothing to run": tiny("pass", setup="spawn(self.thread_0())  # here"),
@@ -67,12 +64,15 @@ def test_a_faulty_model(cause, model_file, cli):
 
 
 def test_one_run_reports_every_problem(model_file, cli):
-    _, _, errors = cli("check", model_file(tiny("a = {}\nself.x = a\ndel a", "import os")))
-    assert re.findall(r"\d: (.*) is not supported", errors) == [
-        "a dict",
-        "`del`",
-        "an import inside a function",
-    ]
+    body = (
+        "with open('f') as file:\n    for line in file:\n        self.work(hash(line), ord('a'))\n"
+        "if input():\n    spawn(self.other, file)\nreturn self.z"
+    )
+    members = "def work(self, a, b):\n    return chr(a)\ndef other(self, file):\n    global z"
+    _, _, errors = cli("check", model_file(tiny(body, members=members)))
+    causes = re.findall(r"\.py:\d+: (\S+)", errors)
+    calls = [f"{name}()" for name in ("open", "hash", "ord", "input", "chr")]
+    assert sorted(causes) == sorted([*calls, "Tiny", "`global`"])
 
 
 @pytest.mark.parametrize(

@@ -80,7 +80,8 @@ def test_renaming_a_thread_is_refused(model_file):
 
 
 PRIMITIVES = """
-self.other, self.queue, self.gate, self.future = Lock(), BlockingQueue(), Semaphore(), Future()
+self.queue: BlockingQueue[int] = BlockingQueue()
+self.other, self.gate, self.future = Lock(), Semaphore(), Future()
 self.ready, self.python, self.pipe = Condition(self.other), PythonCondition(self.other), Channel(1)
 """
 DEATHS = [

@@ -21,6 +21,7 @@ PUBLIC = {
         check choose claims current_thread eventually expect finished in_flight leads_to
         maybe option primitive remark replay sometimes spawn spuriously state_graph
         step_graph steps taken wait_until ANY Roster maybe_again spawn_many
+        DelayQueue Latch Mutex PriorityQueue ReadWriteLock park
     """,
     "poolcheck.models": "Close ElasticPool Fault OpenPool Policy Pool PoolThread Submitter Task",
     "poolcheck.testing": "assert_holds assert_violates",

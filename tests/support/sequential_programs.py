@@ -1,6 +1,7 @@
 """Generates one-thread models that CPython can run too."""
 
 import re
+from typing import NamedTuple
 
 from hypothesis import strategies as st
 
@@ -214,8 +215,22 @@ COMPOUND = [
 ]
 
 
+class Vocabulary(NamedTuple):
+    """In a template, N stands for a number, C for a condition, B for a block and L for a loop's."""
+
+    head: str
+    numbers: list
+    conditions: list
+    simple: list
+    compound: list
+
+
+PLAIN = Vocabulary(HEAD, NUMBERS, CONDITIONS, SIMPLE, COMPOUND)
+
+
 class Writer:
-    def __init__(self, random, may_call):
+    def __init__(self, random, words, may_call):
+        self.words = words
         self.random = random
         self.may_call = may_call
         self.counters = 0
@@ -226,9 +241,11 @@ class Writer:
                 return f"self.inner({self.fill('N', depth + 1)} % 5, y=2)" if self.may_call else "x"
             simple = depth >= 2 or self.random.random() < 0.35
             if found[0] == "N":
-                return self.fill(self.random.choice(ATOMS if simple else NUMBERS), depth + 1)
+                return self.fill(
+                    self.random.choice(ATOMS if simple else self.words.numbers), depth + 1
+                )
             return self.fill(
-                self.random.choice(CONDITIONS[:6] if simple else CONDITIONS), depth + 1
+                self.random.choice(CONDITIONS[:6] if simple else self.words.conditions), depth + 1
             )
 
         return re.sub(r"\b[NCF]\b", part, template)
@@ -238,21 +255,23 @@ class Writer:
 
     def statement(self, depth, in_loop):
         compound = depth < 2 and self.random.random() < 0.45
-        template = self.random.choice(COMPOUND if compound else SIMPLE + IN_LOOPS * 3 * in_loop)
+        simple = self.words.simple + IN_LOOPS * 3 * in_loop
+        template = self.random.choice(self.words.compound if compound else simple)
         self.counters += 1
         lines = []
         for line in re.sub(r"\bI\b", f"i{self.counters}", template).split("\n"):
             if line.strip() in ("B", "L"):
-                lines.append(indented(self.block(depth + 1, in_loop or "L" in line), 1))
+                levels = (len(line) - len(line.lstrip())) // 4
+                lines.append(indented(self.block(depth + 1, in_loop or "L" in line), levels))
             else:
                 lines.append(self.fill(line, 0))
         return "\n".join(lines)
 
 
-def sequential_program(random):
-    source = HEAD
+def sequential_program(random, words=PLAIN):
+    source = words.head
     for name, blocks in (("inner", 1), ("run", 2)):
-        writer = Writer(random, may_call=name == "run")
+        writer = Writer(random, words, may_call=name == "run")
         body = "\n".join([*(writer.block(0, False) for _ in range(blocks)), "return x + y"])
         source += f"\n    def {name}(self, x, y):\n{indented(body, 2)}\n"
     return source

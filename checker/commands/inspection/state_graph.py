@@ -56,6 +56,8 @@ def _explore(machine: Machine, max_states: int) -> tuple[list[State], list[_Tran
     # Find all states first, and compute the moves again afterwards. Keeping every move now would
     # make it much slower to refuse a scenario that is too large.
     for state in states:
+        if any(it.beyond for thread in state.threads for it in machine.attempts(state, thread)):
+            raise OverflowError
         for _, move in _moves(machine, state):
             following = move.state.collected()
             if numbers.setdefault(following.key(), len(states)) == len(states):

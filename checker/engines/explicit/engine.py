@@ -49,7 +49,7 @@ class ExplicitEngine:
     def _findings(
         self, compiler: Compiler, goals: Sequence[Goal], record: SearchRecord
     ) -> Findings:
-        program = compiler.program
+        program, to_bound = compiler.program, record.path_to_bound
         if self.reductions.merging:
             record.covered |= sites_of_invariants(program)
         judged = [*goals, *(goal for goal in program.goals if goal.name in record.hits)]
@@ -61,6 +61,7 @@ class ExplicitEngine:
             states=record.states,
             transitions=record.transitions,
             covered=record.covered,
+            growing_run=(lambda: schedule_of(to_bound(), None)) if to_bound else None,
             end_states=partial(self._end_states, compiler, record),
         )
 

@@ -112,6 +112,8 @@ class ExhaustiveSearch:
             record.covered |= job.covered()
             record.hits |= {name: partial(self._path, *at) for name, at in job.hits.items()}
             record.trapped -= set(job.hits)
+            if job.first_beyond and not record.path_to_bound:
+                record.path_to_bound = partial(self._path, *job.first_beyond)
         return record
 
     def _may_cycle(self, threads: ThreadPoolExecutor) -> bool:
@@ -130,6 +132,10 @@ class ExhaustiveSearch:
         judge, from_inside = TrapJudge(self.jobs[0].executable, self.limits), set[str]()
         for shard, index in places:
             trap, is_inside = judge.judge(shard[index])
+            if judge.job.exceeded:
+                record.stop = exceeded_bounds([judge.job])
+                record.path_to_bound = partial(self._path, shard, index, judge.latest_path())
+                break
             for name in trap.violated - (from_inside if is_inside else record.trapped):
                 record.hits[name] = partial(self._path, shard, index)
             from_inside |= trap.violated if is_inside else set()
@@ -228,7 +234,7 @@ class ExhaustiveSearch:
             job.deliver(number, shard)
         self._found[shard].append(len(shard))
 
-    def _path(self, shard: Shard, index: int) -> StatePath:
+    def _path(self, shard: Shard, index: int, then: StatePath | None = None) -> StatePath:
         """Recover a path from the initial state to a stored one, by finding each parent in turn."""
         job, states = self.jobs[0], [shard[index]]
         job.limits = self.limits.lifted()
@@ -241,7 +247,7 @@ class ExhaustiveSearch:
             )
             states.append(shard[index])
         job.limits = self.limits
-        return StatePath(job, states[::-1])
+        return StatePath(job, states[::-1], then)
 
     def _ends(self) -> list[StateLocation]:
         return [place for job in self.jobs for place in job.ends]

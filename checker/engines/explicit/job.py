@@ -10,11 +10,11 @@ from poolcheck.engines.limits import Limits
 from poolcheck.engines.native import abi
 from poolcheck.engines.native.abi import MAX_MOVES, Call, Frame, Mode, OutboxRow
 from poolcheck.engines.native.bounds import Bound
-from poolcheck.engines.native.codegen import moves_symbol
 from poolcheck.engines.native.executable import Executable
 from poolcheck.engines.native.layout import MASK_BITS
 from poolcheck.engines.native.loader import kernel
 from poolcheck.engines.native.memory import Buffer, Tables, word_at
+from poolcheck.engines.native.module import moves_symbol
 from poolcheck.engines.native.symmetry_code import Bundles
 from poolcheck.engines.native.tables import (
     collector_settings,
@@ -67,6 +67,8 @@ class Job:
         ]
         self.exceeded: dict[Bound, int] = {}
         """The bounds that were exceeded and cannot be widened, each with the offending value."""
+        self.first_beyond: StateLocation | None = None
+        """The first state that `expand` found to have a move past such a bound."""
         self.hits: dict[str, StateLocation] = {}
         """For each property that was hit, the first state in which that happened."""
         self.ends: list[StateLocation] = []
@@ -163,6 +165,8 @@ class Job:
                 self._note_findings(shard)
 
         for reached in self.in_slices(run, start, end):
+            if self.exceeded and not self.first_beyond:
+                self.first_beyond = shard, reached - 1
             if frame[Frame.OUTBOX_FULL] or frame[Frame.FOUND] >= 0:
                 return reached
         return end

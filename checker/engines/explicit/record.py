@@ -15,6 +15,8 @@ class StatePath(NamedTuple):
 
     job: Job
     states: list[int]
+    then: "StatePath | None" = None
+    """How it goes on from its last state, in a job with other reductions."""
 
 
 @dataclass
@@ -32,6 +34,7 @@ class SearchRecord:
     may_cycle: bool = True
     """False only if a search for cycles was made and found none on which work is left."""
     covered: set[Position | str] = field(default_factory=set)
+    path_to_bound: Callable[[], StatePath] | None = None
     ends: Callable[[], list[State]] = list
     path_to_end: Callable[[int], StatePath] = field(init=False)
     """Recovers a path to the state that has the given index in `ends()`."""

@@ -7,6 +7,7 @@ schedule.
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from poolcheck.analysis.movers import MAX_MERGED
 from poolcheck.analysis.symmetry import Group
@@ -48,15 +49,16 @@ def schedule_of(path: StatePath, goal: str | None) -> list[Turn]:
                 turns.append((name, []))
             turns.append((name, names.choices(move)))
 
-    for before, after in zip(path.states, path.states[1:], strict=False):
-        for moves in _runs(machine, layout, before, depth):
+    legs = [it for it in (path, path.then) if it]
+    for leg, before, after in ((it.job, *pair) for it in legs for pair in pairwise(it.states)):
+        for moves in _runs(machine, layout, before, depth if leg.merges else 1):
             last = moves[-1]
             packed = pack(layout, last.state)
             if packed is None:
                 continue
             if job.words > layout.words and last.thread in last.state.threads:
                 packed |= layout.number(last.thread) + 1 << 64 * layout.words
-            stored, moved = job.normalize(packed)
+            stored, moved = leg.normalize(packed)
             if stored == after:
                 add(moves)
                 names.follow(moved)

@@ -8,6 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from poolcheck.engines.explicit.job import MAX_SLICE, Job
+from poolcheck.engines.explicit.record import StatePath
 from poolcheck.engines.explicit.reductions import NO_REDUCTIONS
 from poolcheck.engines.explicit.shard import Shard
 from poolcheck.engines.interpreter.traps import MAX_STATES
@@ -59,6 +60,15 @@ class TrapJudge:
         self._found.append(found)
         return found, index in found.members
 
+    def latest_path(self) -> StatePath:
+        """From the state that was judged last, to where the search from it stopped."""
+        indexes = [self.job.frame[Frame.VISITING]]
+        while indexes[-1] > self._firsts[-1]:
+            indexes.append(
+                self._visits.words[indexes[-1] * abi.VisitRow.SIZE + abi.VisitRow.PARENT]
+            )
+        return StatePath(self.job, [self._visited[index] for index in reversed(indexes)])
+
     def _seek(self, state: int) -> int:
         job, frame, visited = self.job, self.job.frame, self._visited
         self._stack.put(0, 8 * (job.words + 1), state << 64)
@@ -72,6 +82,8 @@ class TrapJudge:
         slices = job.in_slices(run, 0, 2**62)
         while frame[Frame.TRAP_STATUS] == abi.SEEKING and len(visited) < _MOST_STATES:
             next(slices)
+            if job.exceeded:
+                break
         is_cut_short = job.exceeded or frame[Frame.TRAP_STATUS] == abi.SEEKING
         return abi.TOO_DEEP if is_cut_short else frame[Frame.TRAP_STATUS]
 

@@ -1,6 +1,7 @@
 """Runs steps, one instruction at a time. Kept plain, so that it can be trusted by reading it."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple, assert_never
@@ -9,16 +10,18 @@ from poolcheck.engines.interpreter.state import Location, Standing, State
 from poolcheck.errors import ModelError, Problem
 from poolcheck.ir import operators, ops
 from poolcheck.ir.goals import NO_DEADLOCK, Goal
+from poolcheck.ir.instants import INFINITY
 from poolcheck.ir.program import (
     ENDLESS_STEP,
     MAX_CHOICES,
     MAX_REPEATS,
+    MAX_SPIN,
     SELF,
     Program,
     Routine,
     blocks_of,
 )
-from poolcheck.ir.types import Datum, Field, Ref
+from poolcheck.ir.types import Datum, Ref
 
 
 class ExecutedOp(NamedTuple):
@@ -41,6 +44,8 @@ class Move:
     choices: list[Datum] = field(default_factory=list)
     events: list[ExecutedOp] = field(default_factory=list)
     blocked: bool = False
+    beyond: bool = False
+    """It went past a limit, so its result is unknown. It is listed as blocked."""
 
     @property
     def hits(self) -> set[str]:
@@ -56,21 +61,26 @@ class Machine:
 
     def __init__(self, program: Program, *, keep_dead_locals: bool = False) -> None:
         self.program = program
-        self._stored = frozenset(program.stored)
+        self.stored = frozenset(program.stored)
         self._keep_dead_locals = keep_dead_locals
 
-    def attempts(self, state: State, thread: Ref) -> Iterator[Move]:
+    def attempts(self, state: State, thread: Ref, *, probing: bool = False) -> Iterator[Move]:
         """Run the thread's next step once for each combination of choices, including blocked ones.
 
         The resulting states may hold unreachable objects, which `State.collected` removes.
+        `probing` is for answering another thread's `Idle`.
         """
         pending: list[list[Datum]] = [[]]
         while pending:
             move = Move(thread, state.copy())
             step, registers = move.state.threads.pop(thread)
             routine = self.program.threads[thread.kind]
-            run = _Run(move, {SELF: thread, **dict(registers)}, self._stored, pending.pop())
-            end = run.routine(routine, step.target, step)
+            run = _Run(self, move, {SELF: thread, **dict(registers)}, pending.pop())
+            run.before = None if probing else state
+            try:
+                end = run.routine(routine, step.target, step)
+            except OverflowError:
+                end, move.beyond = ops.Blocked(), True
             pending += run.alternatives
             move.blocked = isinstance(end, ops.Blocked)
             if isinstance(end, ops.Step):
@@ -87,7 +97,27 @@ class Machine:
 
     def can_move(self, state: State, thread: Ref) -> bool:
         """Whether the thread has a move that is not spurious."""
-        return thread in state.threads and any(not it.spurious for it in self.moves(state, thread))
+        return thread in state.threads and any(map(_is_real, self.attempts(state, thread)))
+
+    def idleness(self, state: State, asker: Ref | None) -> int:
+        """The result of `ops.Idle`."""
+        others = [thread for thread in state.threads if thread != asker]
+        if any(self._gets_on(state, thread) for thread in others):
+            return 0
+        return 1 if all(state.threads[thread].step.daemon for thread in others) else 2
+
+    def _gets_on(self, start: State, thread: Ref) -> bool:
+        """Whether the thread can move, other than by spinning."""
+        state = start
+        for _ in range(MAX_SPIN):
+            attempts = self.attempts(state, thread, probing=True) if thread in state.threads else ()
+            move = next(filter(_is_real, attempts), None)
+            if move is None or move.choices or move.beyond:
+                return move is not None or state is not start
+            state = move.state
+            if state.key() == start.key():
+                return False
+        return True
 
     def is_end(self, state: State) -> bool:
         return not any(self.can_move(state, thread) for thread in state.threads)
@@ -99,7 +129,9 @@ class Machine:
         """
         move = Move(None, state)
         if goal.routine:
-            _Run(move, {}, self._stored, []).routine(goal.routine, goal.routine.entry, None)
+            move.state = state.copy()  # It may make objects of its own.
+            with suppress(OverflowError):
+                _Run(self, move, {}, []).routine(goal.routine, goal.routine.entry, None)
         elif goal.name == NO_DEADLOCK and self.stuck(state):
             move.events.append(ExecutedOp(ops.Hit(NO_DEADLOCK), (), None))
         return move
@@ -117,6 +149,10 @@ class Machine:
         ]
 
 
+def _is_real(move: Move) -> bool:
+    return move.beyond or not (move.blocked or move.spurious)
+
+
 class _Run:
     """One execution of a step.
 
@@ -125,11 +161,12 @@ class _Run:
     """
 
     def __init__(
-        self, move: Move, registers: dict[int, Datum], stored: frozenset[Field], script: list[Datum]
+        self, machine: Machine, move: Move, registers: dict[int, Datum], script: list[Datum]
     ) -> None:
+        self.machine = machine
         self.move = move
         self.registers = registers
-        self.stored = stored
+        self.before: State | None = None
         self.script = script
         self.alternatives: list[list[Datum]] = []
         self.started: list[Ref] = []
@@ -143,6 +180,8 @@ class _Run:
                 self.move.events.append(self._execute(op))
             end = block.end
             if isinstance(end, ops.Fault):
+                if end.is_limit:
+                    raise OverflowError(end.cause)
                 raise ModelError(Problem(end.position, end.cause, end.repair, end.needs_unwinding))
             if isinstance(end, ops.Repeat):
                 repeats += 1
@@ -168,10 +207,13 @@ class _Run:
         assert isinstance(ref, Ref)
         return ref
 
+    def _number(self, operand: ops.Operand) -> int:
+        number = self._value(operand)
+        assert isinstance(number, int)
+        return number
+
     def _location(self, op: ops.Load | ops.Store) -> Location:
-        index = self._value(op.index) if op.index else 0
-        assert isinstance(index, int)
-        return self._object(op.owner), op.field, index
+        return self._object(op.owner), op.field, self._number(op.index) if op.index else 0
 
     def _execute(self, op: ops.Instruction) -> ExecutedOp:
         state = self.move.state
@@ -184,7 +226,7 @@ class _Run:
                 result = operators.apply(op.operator, *values)
             case ops.Load():
                 owner, _, index = location = self._location(op)
-                constant = op.field not in self.stored
+                constant = op.field not in self.machine.stored
                 result = (
                     op.field.initial[owner.slot, index] if constant else state.heap.get(location)
                 )
@@ -205,6 +247,14 @@ class _Run:
                 result = self._choose(values[0])
             case ops.Start():
                 self.started.append(self._object(op.thread))
+            case ops.Idle():
+                result = self.machine.idleness(self.before, self.move.thread) if self.before else 0
+            case ops.NextInstant():
+                known = state.times(self.machine.program, in_fields=op.in_fields)
+                after = self._number(op.after)
+                result = min((it for it in known if it > after), default=INFINITY)
+            case ops.Shift():
+                state.shift(self.machine.program, *map(self._number, ops.operands(op)))
             case ops.Cover() | ops.Hold() | ops.Hit() | ops.Spurious():
                 pass  # These change no state. Callers find them in `Move.events`.
             case ops.CallNote() | ops.ResultNote() | ops.RaiseNote() | ops.Remark():

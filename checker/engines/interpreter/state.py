@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from poolcheck.ir.ops import Step
 from poolcheck.ir.program import Program
-from poolcheck.ir.types import Datum, Field, Ref, refs_in, renamed
+from poolcheck.ir.types import Datum, Field, Ref, Type, refs_in, renamed
 
 Location: TypeAlias = tuple[Ref, Field, int]
 """One variable on the heap: an object, a field, and an array index (0 if it is no array)."""
@@ -66,6 +66,26 @@ class State:
             },
             {names.get(first, first) for first in self.families},
         )
+
+    def times(self, program: Program, *, in_fields: bool) -> list[int]:
+        """The values of the variables that have a timed type."""
+        found = [value for (_, field, _), value in self.heap.items() if field.type.timed]
+        for thread, (_, registers) in () if in_fields else self.threads.items():
+            types = program.threads[thread.kind].registers
+            found += [value for number, value in registers if types[number].timed]
+        return [value for value in found if isinstance(value, int)]
+
+    def shift(self, program: Program, low: int, high: int, amount: int) -> None:
+        def moved(value: Datum, of: Type) -> Datum:
+            if of.timed and isinstance(value, int) and low <= value <= high:
+                return value + amount
+            return value
+
+        self.heap = {place: moved(value, place[1].type) for place, value in self.heap.items()}
+        for thread, (step, registers) in self.threads.items():
+            types = program.threads[thread.kind].registers
+            shifted = tuple((number, moved(value, types[number])) for number, value in registers)
+            self.threads[thread] = Standing(step, shifted)
 
     def collected(self) -> State:
         """The state after garbage collection: without the objects that nothing can reach."""

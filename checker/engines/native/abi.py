@@ -86,6 +86,8 @@ class Frame:
     RECORD_BYTES: int
     KNOWN: int
     """How many digits of the odometer the next attempt replays; 0 if no attempt is left."""
+    CHOSE: int
+    """An attempt that makes a free choice sets this to 1."""
     COVERAGE: int
     FAULT: int
     """The number in `Module.faults` of the model error that was reached, or 0."""

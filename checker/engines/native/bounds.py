@@ -26,6 +26,9 @@ class Bound(NamedTuple):
     subject: str
 
 
+HUGE_NUMBER = Bound("nothing", "number", "a number grew beyond 2**61")
+
+
 class Bounds:
     def __init__(self) -> None:
         self._current: dict[Hashable, Range] = {}

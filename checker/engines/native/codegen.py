@@ -16,17 +16,14 @@ from poolcheck.engines.native.abi import DROPS_REFERENCE, Frame
 from poolcheck.engines.native.emitter import Function
 from poolcheck.engines.native.instructions import RoutineCode
 from poolcheck.engines.native.layout import Layout
-from poolcheck.engines.native.module import Module
+from poolcheck.engines.native.module import Module, moves_symbol
+from poolcheck.engines.native.surveys import survey_functions
 from poolcheck.ir import ops
 from poolcheck.ir.goals import Moment
 from poolcheck.ir.program import SELF, Routine
 from poolcheck.ir.types import Kind
 
 _PARAMETERS = "(ptr noalias %state, i64 %self, ptr noalias %record, ptr noalias %frame)"
-
-
-def moves_symbol(kind: Kind) -> str:
-    return f"moves{kind.number}"
 
 
 def generate(layout: Layout, movers: dict[ops.Step, Mobility]) -> Module:
@@ -36,6 +33,7 @@ def generate(layout: Layout, movers: dict[ops.Step, Mobility]) -> Module:
     _checks(module, "state")
     _checks(module, "end")
     _checks(module, "mark")
+    module.definitions += survey_functions(module)
     return module
 
 
@@ -47,8 +45,8 @@ def _checks(module: Module, moment: Moment) -> None:
         header = f"internal void @goal{number}(ptr noalias %state, ptr noalias %frame)"
         code = RoutineCode(module, goal.routine, header)
         f = code.f
-        f.store(0, "%hits")
-        f.store(0, "%repeats")
+        if any(isinstance(op, ops.New) for op in goal.routine.instructions()):
+            code.state = f.copy_of("%state", module.layout.words)
         f.goto(code.blocks[goal.routine.entry])
         code.body()
         f.label("finish")
@@ -117,8 +115,7 @@ class _ThreadCode(RoutineCode):
         f.do("%next = getelementptr i64, ptr %record, i64 1")
         for word in range(self.layout.words):
             f.store(f.load(f.at("%state", word)), f.at("%next", word))
-        for name in ("hits", "flags", "repeats", "made", "written"):
-            f.store(0, f"%{name}")
+        f.store(0, "%written")
         f.store(f.load(f.setting(Frame.MERGE)), "%budget")
         counter = f.bits(first_chunk, self.own.counter.shift, self.own.counter.codec.mask)
         cases = " ".join(f"i64 {n}, label %resume{n}" for n in self.numbers.values())
@@ -130,6 +127,7 @@ class _ThreadCode(RoutineCode):
         made = f.load("%made")
         f.leave_if(f.test("eq", made, 0), "stop")
         self.module.helpers.add("advance")
+        f.store(1, f.setting(Frame.CHOSE))
         f.store(f.let(f"call i64 @advance(ptr %frame, i64 {made})"), f.setting(Frame.KNOWN))
         f.goto("stop")
         f.label("stop")

@@ -84,6 +84,13 @@ class Function:
         self.store(result, pointer)
         return result
 
+    def copy_of(self, words: str, count: int) -> str:
+        """A pointer to a copy on the stack."""
+        copy = self.let(f"alloca i64, i64 {count}")
+        for word in range(count):
+            self.store(self.load(self.at(words, word)), self.at(copy, word))
+        return copy
+
     def setting(self, column: int) -> str:
         return self.at("%frame", column)
 

@@ -1,11 +1,12 @@
 """Generates the code of a routine's instructions, which works on the packed state in place."""
 
 from collections import Counter
+from pathlib import PurePath
 from typing import assert_never
 
 from poolcheck.analysis.movers import CHOICE_COST
 from poolcheck.engines.native.abi import DROPS_REFERENCE, NONE, SPURIOUS, Frame
-from poolcheck.engines.native.bounds import Bound
+from poolcheck.engines.native.bounds import HUGE_NUMBER, Bound
 from poolcheck.engines.native.emitter import Function
 from poolcheck.engines.native.layout import Codec, Variable
 from poolcheck.engines.native.module import Module
@@ -16,7 +17,6 @@ from poolcheck.ir.position import Position
 from poolcheck.ir.program import ENDLESS_STEP, MAX_CHOICES, MAX_REPEATS, Routine
 from poolcheck.ir.types import LARGEST_INT, Field, Kind, Ref
 
-HUGE_NUMBER = Bound("nothing", "number", "a number grew beyond 2**61")
 _PLAIN = {"add", "sub", "and", "or", "xor"}
 
 
@@ -57,8 +57,9 @@ class RoutineCode:
         self._in_memory.update(*routine.live.values())
         for number in sorted(self._in_memory):
             self.f.do(f"%r{number} = alloca i64")
-        for name in ("hits", "flags", "repeats", "made", "budget"):
+        for name in ("hits", "flags", "repeats", "made", "budget", "created"):
             self.f.do(f"%{name} = alloca i64")
+            self.f.store(0, f"%{name}")
         self._coverage = self.f.let(f"load ptr, ptr {self.f.setting(Frame.COVERAGE)}")
         self._position = Position("", 0)
 
@@ -100,6 +101,10 @@ class RoutineCode:
                 spent = f.test("sgt", f.update("%repeats", "add", 1), MAX_REPEATS)
                 self._fault(spent, Problem(end.position, *ENDLESS_STEP))
                 f.goto(self.blocks[end.target])
+            case ops.Fault(is_limit=True):
+                place = f"{PurePath(end.position.file).name}:{end.position.line}"
+                self.give_up("true", Bound("nothing", end.cause, f"{end.cause} ({place})"))
+                f.do("unreachable")
             case ops.Fault():
                 problem = Problem(end.position, end.cause, end.repair, end.needs_unwinding)
                 self._fault("true", problem)
@@ -174,6 +179,17 @@ class RoutineCode:
                 return self._allocate(op.kind)
             case ops.Choose():
                 return self._choose(op.source)
+            case ops.Idle():
+                self.module.surveys.add("idle")
+                return f.let("call i64 @idle(ptr %state, i64 %self, ptr %frame)")
+            case ops.NextInstant():
+                name = "next_in_fields" if op.in_fields else "next_instant"
+                self.module.surveys.add(name)
+                return f.let(f"call i64 @{name}(ptr {self.state}, i64 {self.value(op.after)})")
+            case ops.Shift():
+                self.module.surveys.add("shift")
+                listed = ", ".join(f"i64 {self.value(each)}" for each in ops.operands(op))
+                f.do(f"call void @shift(ptr {self.state}, {listed})")
             case ops.Store():
                 codec = self.layout.fields[op.field][0].codec
                 f.write(self.state, self._place(op), codec.mask, self.encode(codec, op.value))
@@ -248,6 +264,11 @@ class RoutineCode:
             free = f.test("eq", f.read(self.state, flag.offset(candidate), 1), 0)
             slot = f.select(free, candidate, slot)
         self.give_up(f.test("slt", slot, 0), self.layout.slots_bound(kind))
+        # Garbage is collected between moves, so a merged loop must not go on creating objects.
+        bit = 1 << self.layout.families.index(kind)
+        is_again = f.test("ne", f.apply("and", f.load("%created"), bit), 0)
+        f.store(f.select(is_again, 0, f.load("%budget")), "%budget")
+        f.update("%created", "or", bit)
         f.write(self.state, self.offset(flag, slot), 1, 1)
         return f.apply("add", slot, self.layout.first[kind])
 

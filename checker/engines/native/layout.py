@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from poolcheck.analysis.ranges import Range, Ranges, hull
-from poolcheck.engines.native.bounds import Bound, Bounds
+from poolcheck.engines.native.bounds import HUGE_NUMBER, Bound, Bounds
 from poolcheck.errors import UsageError
 from poolcheck.ir import ops
 from poolcheck.ir.program import Program, Routine
@@ -42,6 +42,7 @@ class Codec(NamedTuple):
     kinds: tuple[Kind, ...] = ()
     is_set: bool = False
     bound: Bound | None = None
+    timed: bool = False
 
     @property
     def mask(self) -> int:
@@ -115,7 +116,8 @@ class Layout:
     def _count(self, kind: Kind) -> int:
         if kind.family not in self.families:
             return len(kind.labels)
-        return self._bounds.get(self.slots_bound(kind.family), (0, min(self._ranges.typical, 4)))[1]
+        guess = min(self._ranges.typical, 4, max(1, 48 // len(self.families)))
+        return self._bounds.get(self.slots_bound(kind.family), (0, guess))[1]
 
     def _number_objects(self) -> None:
         """Number the objects so that references and sets need few bits.
@@ -146,6 +148,8 @@ class Layout:
                 )
 
     def _codec(self, of: Type, guess: Range, key: Hashable, subject: str) -> Codec:
+        if of.timed:
+            return Codec(-(2**59), 60, optional=True, bound=HUGE_NUMBER, timed=True)
         if of.scalar:
             bound = Bound("range", key, subject) if of.unbounded else None
             low, high = guess
@@ -192,7 +196,7 @@ class Layout:
             keys[step] = []
             for number in sorted(routine.live[step], key=lambda n: -widths[n]):
                 of = routine.registers[number]
-                sort = "number" if of.scalar else (of.kinds, of.is_set)
+                sort = ("number", of.timed) if of.scalar else (of.kinds, of.is_set)
                 keys[step].append((number, (sort, taken[sort])))
                 sharers[sort, taken[sort]].append(number)
                 taken[sort] += 1
@@ -201,7 +205,7 @@ class Layout:
         for key, numbers in sharers.items():
             types = [routine.registers[number] for number in numbers]
             of = types[0]._replace(optional=any(each.optional for each in types))
-            if any(each.unbounded for each in types):
+            if any(each.unbounded for each in types) and not of.timed:
                 of = of._replace(scalar=INTEGER)
             guess = hull(*(self._ranges.of_register(routine, number) for number in numbers)) or (
                 0,

@@ -9,9 +9,13 @@ from poolcheck.engines.native.layout import Layout
 from poolcheck.engines.native.prelude import prelude
 from poolcheck.errors import Problem
 from poolcheck.ir.position import Position
-from poolcheck.ir.types import Datum, Ref
+from poolcheck.ir.types import Datum, Kind, Ref
 
 T = TypeVar("T")
+
+
+def moves_symbol(kind: Kind) -> str:
+    return f"moves{kind.number}"
 
 
 def _number(known: dict[T, int], item: T) -> int:
@@ -25,6 +29,8 @@ class Module:
         self.layout = layout
         self.definitions: list[str] = []
         self.helpers: set[str] = set()
+        self.surveys: set[str] = set()
+        """The functions of `surveys` that the code calls."""
         self.faults: dict[Problem, int] = {}
         crowded = f"one state has more than {MAX_MOVES:,} successors"
         self.bounds = {Bound("nothing", "moves", crowded): TOO_MANY_MOVES}

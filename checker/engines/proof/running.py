@@ -255,7 +255,7 @@ class Count:
         return number if isinstance(number, int) else self._refuse()
 
     def _refuse(self, *_: object) -> NoReturn:
-        cause = "a count that grows with the number of threads is used for more than a comparison"
+        cause = "a count that grows with the number of threads is not just compared with a number"
         raise Obstacle(self._position, cause)
 
     __radd__ = __add__

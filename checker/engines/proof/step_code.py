@@ -132,6 +132,8 @@ class StepCompiler:
                 return self._loaded(op)
             case ops.Store():
                 return self._stored(op)
+            case ops.New() if self._kind is None:
+                raise Obstacle(None, "the property builds a collection or an object")
             case ops.New():
                 return f"run.new({op.kind.number})"
             case ops.Relative():
@@ -152,6 +154,8 @@ class StepCompiler:
                 return f"run.hits += {self._named((op.name,))}"
             case ops.Spurious():
                 return "run.is_spurious = True"
+            case ops.Idle() | ops.NextInstant() | ops.Shift():
+                raise Obstacle(None, "the model has a clock, or a bound on timeouts")
             case ops.Remark():
                 return "run.is_finite = True" if op.tag == tags.FINITELY_OFTEN else ""
             case ops.Cover():

@@ -18,6 +18,7 @@ _PAST = {
     "reads": "read",
     "lets": "let",
     "is": "was",
+    "holds": "held",
     "goes": "went",
     "runs": "ran",
     "wakes": "woke",

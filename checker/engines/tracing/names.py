@@ -1,10 +1,12 @@
 """Names the objects of one run, such as worker-2. A slot can be reused, but a name never is."""
 
 from collections import Counter
+from contextlib import suppress
 from copy import copy
 
 from poolcheck.engines.interpreter.machine import Move
 from poolcheck.ir import ops
+from poolcheck.ir.instants import LATEST
 from poolcheck.ir.program import Program
 from poolcheck.ir.types import Datum, Field, FieldRole, Ref, Type
 
@@ -17,6 +19,7 @@ class Names:
             for slot, label in enumerate(kind.labels)
         }
         self._made: Counter[str] = Counter()
+        self._elapsed = 0
 
     def of(self, ref: Ref) -> str:
         if ref.kind.parent is None:
@@ -24,9 +27,19 @@ class Names:
         return f"{self.of(Ref(ref.kind.parent, ref.slot))}.{ref.kind.name}"
 
     def note_creations(self, move: Move) -> None:
-        """Give a new name to each object that the move creates."""
+        """Give a new name to each object that the move creates, and keep up with the time."""
+        wrapped: dict[Ref, list[str]] = {}
         for event in move.events:
-            if isinstance(event.op, ops.New) and isinstance(event.result, Ref):
+            op, (first, second, third) = event.op, (*event.values, None, None, None)[:3]
+            if isinstance(op, ops.Shift) and second == LATEST and isinstance(third, int):
+                self._elapsed -= third
+            elif isinstance(op, ops.New) and op.kind.template and isinstance(event.result, Ref):
+                wrapped[event.result] = []
+            elif isinstance(op, ops.Store) and isinstance(first, Ref) and first in wrapped:
+                wrapped[first].append(self.value(second, op.field.type))
+                with suppress(IndexError):  # More parts are to come.
+                    self._names[first] = str(first.kind.template).format(*wrapped[first])
+            elif isinstance(event.op, ops.New) and isinstance(event.result, Ref):
                 base, taken = event.op.kind.name, set(self._names.values())
                 self._made[base] += 1
                 while f"{base}-{self._made[base]}" in taken:
@@ -46,7 +59,7 @@ class Names:
         return [self.of(it) if isinstance(it, Ref) else int(str(it)) for it in move.choices]
 
     def field(self, owner: Ref, field: Field) -> str:
-        if field.role in (FieldRole.ITEMS, FieldRole.MEMBERS, FieldRole.VALUE):
+        if field.role in (FieldRole.ITEMS, FieldRole.VALUES, FieldRole.MEMBERS, FieldRole.VALUE):
             return self.of(owner) + field.subscript
         name = field.name.lstrip("_") + field.subscript
         return name if owner.kind.is_root else f"{self.of(owner)}.{name}"
@@ -57,5 +70,5 @@ class Names:
         if isinstance(value, frozenset):
             return f"{{{', '.join(sorted(map(self.of, value)))}}}"
         if isinstance(value, int) and of.scalar:
-            return of.scalar.members.get(value, str(value))
+            return of.scalar.show(value, self._elapsed)
         return str(value)

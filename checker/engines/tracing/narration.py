@@ -14,6 +14,10 @@ _PHRASES = {
     "__contains__": "{arguments} in {owner}",
     "__iter__": "walks {owner}",
     "__getitem__": "{owner}[{arguments}]",
+    "__delitem__": "deletes {owner}[{arguments}]",
+    "__eq__": "{owner} == {arguments}",
+    "__iadd__": "{owner} += {arguments}",
+    "__next__": "next({owner})",
 }
 """How calls of these methods read in a trace. Any other reads as `owner.method(arguments)`."""
 
@@ -57,6 +61,8 @@ def _is_told(op: ops.Instruction) -> bool:
             return True
         case ops.Copy() | ops.Compute() | ops.Relative() | ops.IsKind() | ops.Choose():
             return False
+        case ops.Idle() | ops.NextInstant() | ops.Shift():
+            return False
         case ops.Start() | ops.Hold() | ops.Spurious() | ops.Hit() | ops.Cover() | ops.ResultNote():
             return False
         case _:
@@ -98,22 +104,23 @@ def shown_values(event: ExecutedOp, names: Names) -> list[str]:
 def _format(shown: ops.Shown, values: Iterator[str]) -> str:
     """Takes as many values from the iterator as `shown` has operands."""
     if isinstance(shown, ops.TupleOf):
-        return f"({', '.join([_format(item, values) for item in shown.items])})"
+        return shown.spelled([_format(item, values) for item in shown.items])
     return next(values)
 
 
 def _call(call: ops.CallNote, event: ExecutedOp, names: Names, phrases: dict[str, str]) -> str:
     values = iter(shown_values(event, names))
     owner, receiver = next(values), event.values[0]
-    arguments = ", ".join(
-        [(f"{key}=" if key else "") + _format(value, values) for value, key in call.arguments]
-    )
+    given = [(f"{key}=" if key else "") + _format(value, values) for value, key in call.arguments]
+    arguments = ", ".join(given)
     if call.qualifier:
         return f"{call.qualifier}.{call.method}({arguments})"
     if call.method == "wait_until":
         return "waits"
     if not isinstance(receiver, Ref) or receiver.kind.is_root:
         return f"{call.method}({arguments})"
+    if call.method == "__setitem__":
+        return f"sets {owner}[{given[0]}] = {given[1]}"
     if call.method in phrases:
         return phrases[call.method].format(owner=owner, arguments=arguments)
     return f"{owner}.{call.method}({arguments})"

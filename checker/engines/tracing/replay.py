@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from poolcheck.engines.interpreter.machine import ExecutedOp, Machine, Move
-from poolcheck.engines.interpreter.state import Location, State
+from poolcheck.engines.interpreter.state import Location, State, family_of
 from poolcheck.engines.interpreter.traps import Trap, Traps
 from poolcheck.engines.tracing.causes import (
     CHECKED_HERE,
@@ -14,7 +14,7 @@ from poolcheck.engines.tracing.causes import (
     causal_sentence,
     stale_reads,
 )
-from poolcheck.engines.tracing.contents import Contents, changes_between
+from poolcheck.engines.tracing.contents import Contents, changes_between, listed
 from poolcheck.engines.tracing.names import Names
 from poolcheck.engines.tracing.narration import (
     narrate,
@@ -24,10 +24,10 @@ from poolcheck.engines.tracing.narration import (
 )
 from poolcheck.engines.tracing.preemptions import Taken, hidden_at_preemptions, mark_preemptions
 from poolcheck.errors import ModelError, PoolcheckError
-from poolcheck.ir import ops
+from poolcheck.ir import ops, tags
 from poolcheck.ir.goals import Goal
 from poolcheck.ir.program import Program
-from poolcheck.ir.types import FieldRole, Ref
+from poolcheck.ir.types import Field, FieldRole, Ref
 from poolcheck.results.trace import Trace, TraceStep, Turn
 
 _NO_END = " From here on some threads run for ever, and nothing that they do mends it."
@@ -79,6 +79,18 @@ class Replay:
             minimal=minimal,
             schedule=schedule,
             start=self._start,
+        )
+
+    def as_it_goes(self, schedule: list[Turn]) -> Trace:
+        """Write up a run that hits no goal."""
+        for turn in schedule:
+            self._take(turn, None)
+        self._hide_probes([])
+        self._show(set(), [], all_needed=False)
+        steps, values = [each.step for each in self._run], list(self._state_values([]))
+        preemptions = sum(step.preempts for step in steps)
+        return Trace(
+            "", "", False, "", steps, values, self._standing(), preemptions, False, schedule
         )
 
     def _mark_stale_reads(self) -> list[StaleRead]:
@@ -181,7 +193,10 @@ class Replay:
         for event in move.events:
             op = event.op
             effects.notable |= isinstance(op, ops.Remark) and op.notable
+            step.timed_out |= isinstance(op, ops.Remark) and op.tag == tags.TIMED_OUT
             effects.raises |= isinstance(op, ops.RaiseNote)
+            if isinstance(op, (ops.Load, ops.Store)) and op.field.role is FieldRole.BOOKKEEPING:
+                continue
             if isinstance(op, ops.Load) and op.field.mutable and not (op.locking or op.observing):
                 effects.reads[_location(event)] = self.names.value(event.result, op.field.type)
                 effects.direct |= not op.hidden
@@ -229,19 +244,17 @@ class Replay:
             if field.kind is root.kind and field.role is not FieldRole.PROBE
         ]
         for owner, field, _ in (*examined, *own):
-            if field in self.program.stored and field.role is not FieldRole.LOCK_REENTRIES:
-                yield self._describe((owner, field, 0))
+            exists = not owner.kind.dynamic or family_of(owner) in self.state.families
+            is_shown = field.role not in (FieldRole.LOCK_REENTRIES, FieldRole.BOOKKEEPING)
+            if exists and is_shown and field in self.program.stored and not owner.kind.template:
+                yield self._describe(owner, field)
 
-    def _describe(self, location: Location) -> str:
-        owner, field, _ = location
-        heap, names = self.state.heap, self.names
-        parts = {each.role: each for each in self.program.stored if each.kind is owner.kind}
-        if FieldRole.LENGTH in parts and FieldRole.ITEMS in parts:
-            length, cells = heap.get((owner, parts[FieldRole.LENGTH], 0), 0), parts[FieldRole.ITEMS]
-            assert isinstance(length, int)
-            items = [names.value(heap.get((owner, cells, n)), cells.type) for n in range(length)]
-            return f"{names.of(owner)} = [{', '.join(items)}]"
-        return f"{names.field(owner, field)} = {names.value(heap.get(location), field.type)}"
+    def _describe(self, owner: Ref, field: Field) -> str:
+        names = self.names
+        if field.role in (FieldRole.LENGTH, FieldRole.ITEMS, FieldRole.VALUES):
+            return f"{names.of(owner)} = {listed(self.program, owner, self.state, names)}"
+        value = self.state.heap.get((owner, field, 0))
+        return f"{names.field(owner, field)} = {names.value(value, field.type)}"
 
     def _standing(self) -> dict[str, str]:
         """For each thread, where it is at the end of the run and which locks it holds."""
@@ -251,6 +264,9 @@ class Replay:
             verb += " for ever" if self._trap and thread in self._trap.stuck else ""
             _, line, function, text = step.position
             standing[self.names.of(thread)] = f"{verb} at line {line} of {function}: {text}"
+        for kind in self.program.threads:
+            if kind.is_clock:
+                del standing[kind.labels[0]]
         for name in standing:
             if held := sorted(+self._holds[name]):
                 standing[name] = f"holds {', '.join(held)}; {standing[name]}"

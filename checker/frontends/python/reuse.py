@@ -1,6 +1,7 @@
 """Caches translations during a sweep, whose scenarios mostly differ only in their numbers."""
 
 from collections.abc import Hashable, Sequence
+from functools import partial
 
 from poolcheck.errors import ModelError
 from poolcheck.frontends.python.scenario import Scenario
@@ -25,18 +26,28 @@ class Translations:
 
     def translate(self, scenario: Scenario, selected: Sequence[Property]) -> ModelTranslation:
         model, threads = scenario.set_up()
+        translate = partial(
+            translate_model, scenario, selected, keep_ghosts=False, learnt=frozenset()
+        )
         try:
             heap = Heap(model, threads)
-            key = outline_of(heap), tuple(heap.ref(it).order for it in threads), tuple(selected)
+            key = (
+                outline_of(heap),
+                tuple(heap.ref(it).order for it in threads),
+                tuple(selected),
+                model.assumed_early_timeouts,
+            )
             if key in self._cache:
                 translation, surroundings = self._cache[key]
                 if _unchanged(surroundings, translation.source.surroundings()):
                     translation.source.take_sizes_from(heap)
                     return translation
-            translation = translate_model(scenario, selected, keep_ghosts=False, open_sizes=True)
+            translation = translate(open_sizes=True)
         except (ModelError, Refusal):
             # The model needs one of the numbers at translation time, so this cannot be shared.
-            return translate_model(scenario, selected, keep_ghosts=False)
+            return translate()
+        if any(kind.is_clock for kind in translation.program.kinds):
+            return translate()  # The clock has to know the durations, which may be among the sizes.
         if len(self._cache) == _CACHE_SIZE:
             del self._cache[next(iter(self._cache))]
         self._cache[key] = translation, translation.source.surroundings()

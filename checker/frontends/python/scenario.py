@@ -15,8 +15,10 @@ from pathlib import Path
 from typing import Any, get_origin
 
 from poolcheck.errors import InvalidScenario, ModelError, Problem, UsageError
+from poolcheck.frontends.python.before_the_start import before_the_start
 from poolcheck.frontends.python.translator.annotations import class_annotations
-from poolcheck.frontends.python.translator.heap import CONTAINERS, is_object
+from poolcheck.frontends.python.translator.heap import is_object
+from poolcheck.frontends.python.translator.stand_ins import CONTAINERS, stand_in
 from poolcheck.ir.goals import Fairness
 from poolcheck.ir.position import Position
 from poolcheck.language.core import marked, started_in_setup
@@ -100,13 +102,15 @@ class Scenario:
         return {flag: _plain(options[flag][1], value) for flag, value in self.values.items()}
 
     def arguments(self, *, changed_only: bool = False) -> str:
-        """The options as command-line arguments. Switches and fairness appear only if changed."""
+        """The options as command-line arguments.
+
+        Switches, and the options that every model has, appear only if changed.
+        """
         defaults = Scenario.of(self.model, self.name, {}).plain()
         words: list[str] = []
         for flag, value in self.plain().items():
-            hide_default = (
-                changed_only or type(value) is bool or type(self.values[flag]) is Fairness
-            )
+            is_general = options_of(self.model)[flag][0] in vars(Model)
+            hide_default = changed_only or type(value) is bool or is_general
             follows = isinstance(options_of(self.model)[flag][1].unlimited, str)
             if follows and value == UNLIMITED:
                 continue
@@ -138,9 +142,10 @@ class Scenario:
         threads: list[Thread] = []
         token = started_in_setup.set(threads)
         try:
-            model = self.model()
-            self._initialize_fields(model)
-            model.setup()
+            with before_the_start(self.model):
+                model = self.model()
+                self._initialize_fields(model)
+                model.setup()
             model.validate_setup()
         except ValueError as error:
             # An explicit `raise ValueError` refuses the options. Any other is a bug in the model.
@@ -194,7 +199,7 @@ class Scenario:
             setattr(model, name, ANY if flag in self.unlimited else self.values[flag])
         owner: type = self.model
         for name, annotation in class_annotations(owner).items():
-            cls: Any = get_origin(annotation) or annotation
+            cls = stand_in(get_origin(annotation) or annotation)
             if name not in defaults and name not in vars(model) and _needs_no_arguments(cls):
                 setattr(model, name, cls())
 
@@ -232,12 +237,14 @@ def _parse(flag: str, option: Option, value: Any) -> Any:
         return None
     if option.unlimited and value == UNLIMITED:
         return value
-    allowed = f"a whole number from {option.least} to {option.most}"
+    allowed = (
+        f"a {'' if option.fractional else 'whole '}number from {option.least} to {option.most}"
+    )
     allowed += f", or `{option.none}`" if option.none else ""
     allowed += ", or `any`" if option.unlimited is True else ""
     try:
-        number = int(str(value))
-    except ValueError:
+        number = float(value) if option.fractional else int(str(value))
+    except (TypeError, ValueError):
         raise UsageError(f"--{flag} cannot be `{value}`\n  Give {allowed}.") from None
     if not option.least <= number <= option.most:
         raise UsageError(f"--{flag} {number} is out of range\n  Give {allowed}.")

@@ -10,16 +10,25 @@ from poolcheck.frontends.python.catalog import registered_properties
 from poolcheck.frontends.python.scenario import unknown
 from poolcheck.frontends.python.translator.annotations import function_annotations
 from poolcheck.frontends.python.translator.source import position_of
-from poolcheck.ir.goals import BUILT_IN_MEANINGS, NO_DEADLOCK, PROGRESS
+from poolcheck.ir.goals import (
+    BUILT_IN_MEANINGS,
+    MISSED_WAKE_UP_MEANING,
+    NO_DEADLOCK,
+    NO_MISSED_WAKE_UP,
+    PROGRESS,
+)
 from poolcheck.language.core import mark, marked
 from poolcheck.language.model import NAMESPACE, Model
 from poolcheck.language.properties import DECLARED_HERE, Property, declared
 
 MAX_PROPERTIES = 60
 
-BUILT_IN = tuple(
-    Property(name, "at_end" if name == NO_DEADLOCK else "always", meaning=meaning)
-    for name, meaning in BUILT_IN_MEANINGS.items()
+BUILT_IN = (
+    *(
+        Property(name, "at_end" if name == NO_DEADLOCK else "always", meaning=meaning)
+        for name, meaning in BUILT_IN_MEANINGS.items()
+    ),
+    Property(NO_MISSED_WAKE_UP, "always", meaning=MISSED_WAKE_UP_MEANING, default=False),
 )
 _PROGRESS = "No fair run goes on for ever while work is left."
 

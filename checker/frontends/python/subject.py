@@ -20,10 +20,11 @@ class ModelSubject:
         *,
         mutation: Mutation | None = None,
         reuse: Translations | None = None,
+        learnt: frozenset[str] = frozenset(),
     ) -> None:
         """`reuse` caches translations of similar scenarios, for when no trace is needed."""
         self._scenario, self._mutation, self._reuse = scenario, mutation, reuse
-        self._selected, self._skipped = selected, skipped
+        self._selected, self._skipped, self._learnt = selected, skipped, learnt
         self.unlimited = scenario.unlimited
         self.forms = {each.name: each.form for each in selected}
         self.meanings = {each.name: each.meaning for each in selected}
@@ -44,7 +45,14 @@ class ModelSubject:
 
     def without(self, names: Collection[str]) -> "ModelSubject":
         rest = [each for each in self._selected if each.name not in names]
-        return ModelSubject(self._scenario, rest, self._skipped, mutation=self._mutation)
+        return self._like(rest, self._learnt)
+
+    def knowing(self, learnt: frozenset[str]) -> "ModelSubject":
+        return self._like(self._selected, learnt)
+
+    def _like(self, selected: Sequence[Property], learnt: frozenset[str]) -> "ModelSubject":
+        scenario, mutation = self._scenario, self._mutation
+        return ModelSubject(scenario, selected, self._skipped, mutation=mutation, learnt=learnt)
 
     def translate(self, *, keep_ghosts: bool = True, unwinds: bool = False) -> ModelTranslation:
         if self._reuse and not (keep_ghosts or unwinds):
@@ -55,6 +63,7 @@ class ModelSubject:
             keep_ghosts=keep_ghosts,
             unwinds=unwinds,
             mutation=self._mutation,
+            learnt=self._learnt,
         )
 
 

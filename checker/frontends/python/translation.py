@@ -19,6 +19,7 @@ from poolcheck.frontends.python.translator.source import source_of
 from poolcheck.frontends.python.translator.statements import is_docstring
 from poolcheck.frontends.python.translator.surroundings import reachable
 from poolcheck.frontends.python.translator.translate import translate
+from poolcheck.frontends.timing import Timing
 from poolcheck.ir import ops
 from poolcheck.ir.position import Position
 from poolcheck.ir.program import Program
@@ -104,13 +105,16 @@ def translate_model(
     unwinds: bool = False,
     open_sizes: bool = False,
     mutation: Mutation | None = None,
+    learnt: frozenset[str] | None = None,
 ) -> ModelTranslation:
     """Run the model's `setup`, and translate the model to a program that is ready to search.
 
     With `open_sizes`, numbers such as capacities are stored in the state and not compiled in as
-    constants, so that scenarios which differ only in those can share the translation.
+    constants, so that scenarios which differ only in those can share the translation. `Timing`
+    explains `learnt`.
     """
     model, threads = scenario.set_up()
+    timing = Timing(model.assumed_stall, model.assumed_early_timeouts, learnt)
     program, facts = translate(
         model,
         threads,
@@ -119,11 +123,13 @@ def translate_model(
         open_sizes=open_sizes,
         unwinds=unwinds,
         mutation=mutation,
+        timing=timing,
     )
     program.fairness = scenario.fairness
     prepare(program)
     for routine in program.routines():
         refuse_endless_loops(routine)
-    lighter = None if keep_ghosts else with_lighter_ghosts(program)
+    lighter = None if keep_ghosts or facts.time.running else with_lighter_ghosts(program)
     program, forgot_ghosts = lighter or program, facts.forgot_ghosts or lighter is not None
-    return ModelTranslation(program, ModelSource(model, program, facts), forgot_ghosts, scenario)
+    source, assumed = ModelSource(model, program, facts), facts.time.assumptions()
+    return ModelTranslation(program, source, forgot_ghosts, assumed, scenario)

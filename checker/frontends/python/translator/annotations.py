@@ -1,5 +1,6 @@
 """Checks values against the type annotations that a model gives."""
 
+import ast
 import inspect
 import sys
 import typing
@@ -9,12 +10,19 @@ from functools import lru_cache
 from types import FunctionType, NoneType, UnionType
 from typing import Annotated, Any, get_args, get_origin
 
-from poolcheck.frontends.python.translator.heap import CONTAINERS, Heap
-from poolcheck.frontends.python.translator.source import in_standard_library
-from poolcheck.frontends.python.translator.values import Pack, Refusal, Static, Value, describe
+from poolcheck.frontends.python.translator.heap import Heap
+from poolcheck.frontends.python.translator.source import find_source, in_standard_library
+from poolcheck.frontends.python.translator.stand_ins import BUILT_IN, CONTAINERS
+from poolcheck.frontends.python.translator.values import (
+    Mismatch,
+    Pack,
+    Static,
+    Value,
+    describe,
+)
 from poolcheck.ir.ops import Const, Var
 from poolcheck.ir.types import BOOLEAN, NONE
-from poolcheck.language.core import GHOST
+from poolcheck.language.core import GHOST, marked
 
 
 def resolve(annotation: object, namespace: Mapping[str, Any]) -> object:
@@ -67,13 +75,13 @@ def _classes(annotation: object) -> list[type] | None:
         return None
     if in_standard_library(cls) and cls not in (int, bool, str, NoneType, *CONTAINERS):
         return None
-    return [CONTAINERS.get(cls, cls)]
+    return [cls]
 
 
 def _possible_classes(heap: Heap, value: Value) -> list[type]:
     if isinstance(value, Static):
-        return [type(value.value)] if isinstance(value.value, (str, float)) else []
-    if isinstance(value, Pack) and value.record:
+        return [str] if isinstance(value.value, str) else []
+    if isinstance(value, Pack) and isinstance(value.record, type):
         return [value.record]
     if not isinstance(value, (Var, Const)) or value.type.is_set:
         return []
@@ -83,11 +91,11 @@ def _possible_classes(heap: Heap, value: Value) -> list[type]:
         return [type(member)]
     if scalar in heap.flags:
         return [heap.flags[scalar]]
-    if scalar and scalar.flags:
+    if (scalar and (scalar.flags or scalar.timed)) or any(it.template for it in value.type.kinds):
         return []
     if scalar:
         return [bool if scalar is BOOLEAN else int]
-    return [heap.classes[kind] for kind in value.type.kinds]
+    return [BUILT_IN.get(cls := heap.classes[kind], cls) for kind in value.type.kinds]
 
 
 def check_type(
@@ -106,7 +114,25 @@ def check_type(
         actual = [NoneType]
     if actual and not any(issubclass(cls, tuple(expected)) for cls in actual):
         names = " | ".join("None" if cls is NoneType else cls.__name__ for cls in expected)
-        raise Refusal(
+        raise Mismatch(
             f"type error: {what} is declared as {names}, but gets {describe(value)}",
             "Correct the value or the annotation.",
         )
+
+
+def excludes_none(owner: type, name: str) -> bool:
+    """Whether the owner declares the queue in this field to be of a type without None.
+
+    The name may have lost its leading underscores.
+    """
+    declared = [it for key, it in class_annotations(owner).items() if key.strip("_") == name]
+    for base in owner.__mro__:
+        for method in vars(base).values() if not in_standard_library(base) else ():
+            source = find_source(method) if isinstance(method, FunctionType) else None
+            for node in ast.walk(source.tree) if source else ():
+                if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Attribute):
+                    if node.target.attr.strip("_") == name:
+                        declared.append(resolve(ast.unparse(node.annotation), method.__globals__))
+    classes = [_classes(each) for annotation in declared for each in get_args(annotation)]
+    is_of_queue = all(marked(get_origin(annotation), "primitive") for annotation in declared)
+    return is_of_queue and any(it and not {NoneType, object} & set(it) for it in classes)

@@ -6,21 +6,30 @@ from functools import cached_property, lru_cache
 from types import FunctionType, ModuleType
 
 from poolcheck.frontends.python.translator.annotations import check_type, class_annotations
+from poolcheck.frontends.python.translator.boxes import in_form, may_be_boxed, opened
 from poolcheck.frontends.python.translator.builder import Builder, Construction
 from poolcheck.frontends.python.translator.facts import MISSING, Attribute, class_member, names_of
 from poolcheck.frontends.python.translator.flags import flag_attribute, may_be_flags
+from poolcheck.frontends.python.translator.forms import common_types
 from poolcheck.frontends.python.translator.heap import instance_attributes
+from poolcheck.frontends.python.translator.publication import let_escape
 from poolcheck.frontends.python.translator.scalars import each_kind, if_none, select
+from poolcheck.frontends.python.translator.stand_ins import BUILT_IN, full_name
+from poolcheck.frontends.python.translator.text import arguments_of, call_on_text
 from poolcheck.frontends.python.translator.values import (
+    SOME_TEXT,
+    UNKNOWN,
     BoundMethod,
+    BuiltInMethod,
+    Mismatch,
     Pack,
     Refusal,
     Static,
     Value,
     describe,
+    is_text,
     leaves,
     operand_of,
-    shape,
     with_leaves,
 )
 from poolcheck.ir import ops
@@ -36,14 +45,10 @@ def with_attribute(b: Builder, owner: Value, name: str, use: Callable[[Value], V
     """Look the attribute up and pass it to `use`, on a separate path for each kind of object that
     the owner can be.
     """
-    if isinstance(owner, Static):
-        return use(_of_static(b, owner, name))
-    if isinstance(owner, Pack) and owner.tag == "super":
-        return use(_of_super(b, owner, name))
-    if isinstance(owner, Pack) and owner.record:
-        return use(_of_record(b, owner, name))
+    if may_be_boxed(b, owner):
+        return opened(b, owner, lambda content: with_attribute(b, content, name, use))
     if not isinstance(owner, (Var, Const)):
-        raise _no_attribute(describe(owner), name, [])
+        return use(_of_value(b, owner, name))
 
     def of_present(target: Operand) -> Value:
         if target.type.scalar:
@@ -62,6 +67,9 @@ def call_method(b: Builder, owner: Value, name: str, *arguments: Value) -> Value
 
 
 def store_attribute(b: Builder, owner: Value, name: str, value: Value) -> None:
+    if may_be_boxed(b, owner):
+        opened(b, owner, lambda content: store_attribute(b, content, name, value))
+        return
     if not isinstance(owner, (Var, Const)) or owner.type.scalar:
         raise Refusal(
             f"an attribute of {describe(owner)} cannot be assigned",
@@ -90,18 +98,8 @@ def store(
     b: Builder, target: Field, owner: Operand, value: Operand, index: Operand | None = None
 ) -> None:
     if not (isinstance(owner, Var) and owner.number in b.fresh):
-        refuse_escape(b, value)
+        let_escape(b, value)
     b.emit(ops.Store(target, owner, value, index, b.hidden, b.locking))
-
-
-def refuse_escape(b: Builder, value: Operand) -> None:
-    """Refuse to publish a reference to an object whose constructor is still running."""
-    families = {b.registers[number].kinds[0].family for number in b.fresh}
-    if any(kind.family in families for kind in value.type.kinds):
-        raise Refusal(
-            "an object becomes visible to other threads before its constructor has returned",
-            "Store it, or start its thread, after the constructor call.",
-        )
 
 
 def bind(b: Builder, member: object, receiver: Value, cls: type) -> Value | None:
@@ -120,11 +118,15 @@ def bind(b: Builder, member: object, receiver: Value, cls: type) -> Value | None
     return None
 
 
-def _no_attribute(owner: str, name: str, known: list[str], repair: str = "") -> Refusal:
+def _no_attribute(
+    owner: str, name: str, known: list[str], repair: str = "", *, is_certain: bool = False
+) -> Refusal:
+    """If it `is_certain`, Python has no such attribute either."""
     close = get_close_matches(name, [each for each in known if not each.startswith("_")], 1, 0.75)
     repair = repair or "Give a field a first value in the class body, in __init__ or in setup."
     cause = f"{owner} has no attribute `{name}`"
-    return Refusal(cause, f"Did you mean `{close[0]}`?" if close else repair)
+    repair = f"Did you mean `{close[0]}`?" if close else repair
+    return Mismatch(cause, repair, AttributeError if is_certain else None)
 
 
 def _missing(b: Builder, kind: Kind, name: str) -> Refusal:
@@ -132,7 +134,10 @@ def _missing(b: Builder, kind: Kind, name: str) -> Refusal:
     if cls.__module__.startswith("poolcheck.language"):
         public = [each for each in dir(cls) if not each.startswith("_")]
         return _no_attribute(
-            f"a model's {cls.__name__}", name, public, f"It has {', '.join(public)}."
+            f"a model's {BUILT_IN.get(cls, cls).__name__}",
+            name,
+            public,
+            f"It has {', '.join(public)}.",
         )
     known = [*dir(cls), *b.facts.attributes[kind]]
     known += [
@@ -141,17 +146,43 @@ def _missing(b: Builder, kind: Kind, name: str) -> Refusal:
     return _no_attribute(cls.__name__, name, known)
 
 
+def _of_value(b: Builder, owner: Value, name: str) -> Value:
+    if is_text(owner) and hasattr(str, name):
+        return Static(BuiltInMethod(name, lambda *given: call_on_text(b, owner, name, given)))
+    if isinstance(owner, Static) and not is_text(owner):
+        return _of_static(b, owner, name)
+    if name in ("__name__", "__qualname__"):
+        return SOME_TEXT
+    if isinstance(owner, Pack):
+        if owner.tag == "super":
+            return _of_super(b, owner, name)
+        if owner.tag == "tuple" and owner.record:
+            return _of_record(b, owner, name)
+        if owner.tag == "exception" and name == "args":
+            return arguments_of(b, owner)
+        if owner.tag == "keywords" and name in ("items", "keys", "values"):
+            keys = tuple(map(Static, owner.record))
+            pairs = tuple(map(Pack, zip(keys, owner.items, strict=True)))
+            found = Pack(pairs if name == "items" else keys if name == "keys" else owner.items)
+            return Static(BuiltInMethod(name, lambda: found))
+    raise _no_attribute(describe(owner), name, [], "It is no object with fields or methods.")
+
+
 def _of_static(b: Builder, owner: Static, name: str) -> Value:
-    if not isinstance(owner.value, (type, ModuleType)):
-        bounded = " with a maxlen" if getattr(owner.value, "maxlen", None) is not None else ""
+    is_logger = full_name(type(owner.value)).startswith("logging.")
+    if not isinstance(owner.value, (type, ModuleType, FunctionType)) and not is_logger:
+        if type(owner.value) is object and owner is not UNKNOWN:
+            raise _no_attribute("an object()", name, [], "Test for it first.", is_certain=True)
         raise Refusal(
-            f"{describe(owner)}{bounded} cannot be used in a running model",
-            "Use poolcheck's Lock, Condition, BlockingQueue and Thread, and lists, sets, "
-            "Enums and classes of your own.",
+            f"{describe(owner)} cannot be used in a running model",
+            "docs/language.md lists what a model can use of the standard library.",
         )
     if not hasattr(owner.value, name):
         raise _no_attribute(describe(owner), name, dir(owner.value))
-    return b.heap.lift(getattr(owner.value, name), name)
+    value = b.heap.lift(getattr(owner.value, name), name)
+    if not b.frame.hidden:
+        b.facts.time.note_numbers(value)
+    return value
 
 
 def _of_scalar(b: Builder, owner: Operand, name: str) -> Value:
@@ -161,8 +192,9 @@ def _of_scalar(b: Builder, owner: Operand, name: str) -> Value:
     if scalar in b.heap.enums:
         members = b.heap.enums[scalar]
         cls = type(next(iter(members.values())))
-        if name == "value":
-            return select(b, owner, [(code, b.heap.lift(it.value)) for code, it in members.items()])
+        if name in ("value", "name"):
+            cases = [(code, b.heap.lift(getattr(it, name))) for code, it in members.items()]
+            return select(b, owner, cases)
         if isinstance(member := vars(cls).get(name), (FunctionType, property)):
             return bind(b, member, owner, cls) or owner
     raise _no_attribute(describe(owner), name, [])
@@ -172,6 +204,15 @@ def _of_record(b: Builder, owner: Pack, name: str) -> Value:
     if name in owner.record._fields:
         item: Value = owner.items[owner.record._fields.index(name)]
         return item
+    if name == "_replace":
+
+        def replaced(**changes: Value) -> Value:
+            if unknown := changes.keys() - owner.record._fields:
+                raise _no_attribute(describe(owner), min(unknown), list(owner.record._fields))
+            pairs = zip(owner.record._fields, owner.items, strict=True)
+            return Pack(tuple(changes.get(key, old) for key, old in pairs), record=owner.record)
+
+        return Static(BuiltInMethod(name, replaced))
     if method := bind(b, vars(owner.record).get(name), owner, owner.record):
         return method
     raise _no_attribute(describe(owner), name, list(owner.record._fields))
@@ -191,7 +232,7 @@ def _of_super(b: Builder, owner: Pack, name: str) -> Value:
 
 def _construction(b: Builder, owner: Operand, kind: Kind) -> Construction | None:
     """The running construction of the owner, if its fields are still held in variables."""
-    building = [each for each in b.constructions if each.kind is kind]
+    building = [each for each in b.unpublished if each.kind is kind]
     for each in building:
         if isinstance(owner, Var) and owner.number == each.target.number:
             return each
@@ -236,7 +277,7 @@ def _of_object(b: Builder, owner: Operand, kind: Kind, name: str) -> Value:
     if building := _construction(b, owner, kind):
         value = b.variables.get((building.number, name))
         if isinstance(value, Unusable):
-            raise Refusal(value.cause and f"`{name}` {value.cause}", value.repair)
+            b.facts.reform(kind, name, value)
         if value is None and member is MISSING:
             raise _missing(b, kind, name)
         return value or b.heap.lift(member, name)
@@ -263,7 +304,7 @@ def read(b: Builder, owner: Operand, attribute: Attribute) -> Value:
         if attribute.never_zero and isinstance(size, Var):
             b.nonzero.add(size.number)
         return size
-    if isinstance(owner, Const) and isinstance(owner.value, Ref):
+    if isinstance(owner, Const) and isinstance(owner.value, Ref) and attribute.values:
         return attribute.values[owner.value.slot]
     parts: list[Operand] = []
     for source, fixed in zip(attribute.fields, attribute.fixed, strict=True):
@@ -294,16 +335,21 @@ def _store(b: Builder, owner: Operand, kind: Kind, name: str, value: Value) -> N
             raise Refusal(f"`{name}` is a field of poolcheck's own", "Give yours another name.")
         check_type(b.heap, value, class_annotations(cls).get(name, object), f"`{name}`")
     if building := _construction(b, owner, kind):
-        b.variables[building.number, name] = value
+        b.variables[building.number, name] = in_form(b, value, b.facts.forms[kind, name])
         return
     attribute = b.facts.attribute(kind, name)
+    if attribute is None and any(each.kind is kind for each in b.constructions):
+        raise Refusal(
+            f"`{name}` gets its first value after other threads can see the object",
+            "Store the object, or start its thread, at the end of the constructor.",
+        )
     if attribute is None:
         raise _missing(b, kind, name)
     if not attribute.ghost and b.facts.is_ghost(name):
         raise Refusal(f"`{name}` is a ghost field in another class", "Rename one of the two.")
-    if not attribute.ghost or b.observer == "a property":
+    if (not attribute.ghost or b.observer == "a property") and not b.is_own(kind):
         b.forbid_observer(f"assign to `{name}`")
-    if issubclass(cls, Thread) and name == "name" and isinstance(value, Static):
+    if issubclass(cls, Thread) and name == "name" and is_text(value):
         raise Refusal("a thread cannot be renamed", "Pass name= where it is created.")
     if issubclass(cls, Thread) and name == "daemon":
         with b.one_step(ops.StepKind.WRITE, "write daemon"):
@@ -315,13 +361,10 @@ def _store(b: Builder, owner: Operand, kind: Kind, name: str, value: Value) -> N
 
 def write(b: Builder, owner: Operand, attribute: Attribute, value: Value) -> None:
     b.facts.make_mutable(attribute)
-    if shape(value) != shape(attribute.example):
-        raise Refusal(
-            f"`{attribute.name}` holds {describe(attribute.example)}, "
-            f"and gets {describe(value)} here",
-            "Keep to one type. A tuple keeps its length, and cannot be None.",
-        )
     b.step(ops.StepKind.WRITE, f"write {attribute.name}")
+    value = in_form(b, value, b.facts.forms[attribute.kind, attribute.name])
+    if isinstance(mixed := common_types([attribute.any_value, value]), Unusable):
+        b.facts.reform(attribute.kind, attribute.name, mixed)
     for target, leaf in zip(attribute.fields, leaves(value), strict=True):
         b.facts.widen(target, leaf.type)
         store(b, target, owner, leaf)

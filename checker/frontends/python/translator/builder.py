@@ -17,13 +17,15 @@ from typing import Any, NamedTuple, TypeAlias
 
 from poolcheck.errors import Problem
 from poolcheck.frontends.python.translator.facts import Facts, Watch
+from poolcheck.frontends.python.translator.forms import Form, Mixed, common_types
 from poolcheck.frontends.python.translator.source import Source
 from poolcheck.frontends.python.translator.values import (
+    UNKNOWN,
+    Mismatch,
+    Pack,
     Refusal,
     Value,
-    describe,
     leaves,
-    shape,
     with_leaves,
 )
 from poolcheck.ir import ops
@@ -42,6 +44,9 @@ GHOSTS = -1
 The variable (GHOSTS, name) exists if the current step may already have assigned the ghost field of
 that name.
 """
+
+PUBLISHED = "is published"
+"""The variable of this name exists for a construction whose fields have been stored."""
 
 Key: TypeAlias = tuple[int, Hashable]
 """Identifies a variable: the number of the inlined call or construction that owns it, and its name.
@@ -77,6 +82,10 @@ class InlinedCall:
     """The function is a primitive's, so traces show the call rather than its lines."""
     watches: list[Watch] = field(default_factory=list)
     branches: dict[ast.AST, list[Watch]] = field(default_factory=dict)
+    shared: frozenset[str] = frozenset()
+    """The variables that are kept in objects, since nested functions see them change."""
+    at_yield: Callable[[Value], None] | None = None
+    """For a context manager: translates the body of the `with` statement."""
 
 
 @dataclass(eq=False)
@@ -135,14 +144,26 @@ class Builder(RoutineBuilder[Key, Value]):
         """The registers that refer to objects whose constructors are still running."""
         self.nonzero: set[int] = set()
         self.steps = 0
+        self.locks_taken = 0
         self.loops = 0
         self.site: Hashable = None
         """The syntax node of the current call.
 
         Objects created at different sites get different kinds.
         """
-        self.handling: type[BaseException] | None = None
+        self.handling: tuple[type[BaseException], Value] | None = None
         """The exception that a bare `raise` would raise again."""
+        self.doubtful = False
+        """The code is for one of several types that a value may have, and may never run.
+
+        A Mismatch in it is then an error only if the search gets there.
+        """
+        self.has_gaps = False
+        """Some code was refused, and so left out."""
+        self.order_is_free = False
+        """The result does not depend on the order in which a set is walked."""
+        self.claim: Key | None = None
+        """In an assert or a property: the variable that says whether it has compared times."""
         self.shown_call = NO_CALL
         self.watched_call: tuple[InlinedCall, Property] | None = None
         self.instant = False
@@ -171,6 +192,9 @@ class Builder(RoutineBuilder[Key, Value]):
     @abstractmethod
     def call(self, callee: Value, /, *arguments: Value, **keywords: Value) -> Value: ...
 
+    @abstractmethod
+    def in_form(self, value: Value, form: Form) -> Value: ...
+
     @property
     def frame(self) -> InlinedCall:
         return self.frames[-1]
@@ -178,6 +202,15 @@ class Builder(RoutineBuilder[Key, Value]):
     @property
     def hidden(self) -> bool:
         return bool(self.observer) or self.quiet or not self.frames or self.frame.hidden
+
+    @property
+    def unpublished(self) -> list[Construction]:
+        """The objects under construction whose fields are still held in variables."""
+        return [it for it in self.constructions if (it.number, PUBLISHED) not in self.variables]
+
+    def is_own(self, kind: Kind) -> bool:
+        """Whether the observer that is being translated has made such objects for itself."""
+        return self.facts.made_by.get(kind) == self.observer
 
     def locate(self, node: ast.AST) -> None:
         if not self.frame.hidden:
@@ -188,8 +221,32 @@ class Builder(RoutineBuilder[Key, Value]):
         return _Settings(vars(self), settings)
 
     def complain(self, refusal: Refusal) -> None:
+        self.has_gaps = True
         if refusal.cause:
             self.problems.append(Problem(self.position, refusal.cause, refusal.repair))
+
+    def attempt(self, body: Callable[[], Value | None]) -> Value | Refusal:
+        """Translate code that may never run. If it is refused, running it is the error."""
+        if self.block is None:
+            raise DeadEnd
+        start, variables, first = self.block, dict(self.variables), len(self.blocks)
+        self.end(ops.Jump(inside := self.new_block()), inside)
+        try:
+            return body() or NULL
+        except Refusal as refusal:
+            if not refusal.cause:
+                raise
+            self.discarded.update(self.blocks[first:])
+            self.block, self.variables = start, variables
+            if isinstance(refusal, Mismatch) and refusal.exception:
+                self.throw(refusal.exception, refusal.cause.removeprefix("type error: "))
+            else:
+                self.end(ops.Fault(self.position, refusal.cause, refusal.repair))
+            return refusal
+
+    def give_up(self, cause: str) -> None:
+        """End the path at a limit of the checker, which leaves the verdict inconclusive."""
+        self.end(ops.Fault(self.position, cause, "", is_limit=True))
 
     def forbid_observer(self, action: str) -> None:
         if self.observer:
@@ -259,7 +316,9 @@ class Builder(RoutineBuilder[Key, Value]):
             self.leave(way)
         self.arrive(exits.get(way, Label()))
 
-    def throw(self, exception: type[BaseException], why: str = "") -> None:
+    def throw(
+        self, exception: type[BaseException], why: str = "", value: Value | None = None
+    ) -> None:
         text = f"{exception.__name__}: {why}" if why else exception.__name__
         catcher = next((each for each in reversed(self.scopes) if each.catches(exception)), None)
         if self.observer and catcher is None:
@@ -268,7 +327,7 @@ class Builder(RoutineBuilder[Key, Value]):
             return
         if exception is not StopIteration and not self.observer:
             self.emit(ops.RaiseNote(exception.__name__, why, exception is Interrupted))
-        self.leave(exception)
+        self.leave(exception, value or plain_exception(exception))
 
     @contextmanager
     def observing(self, observer: str) -> Iterator[None]:
@@ -290,6 +349,21 @@ class Builder(RoutineBuilder[Key, Value]):
                 self.leave(way, value)
         self.arrive(done)
 
+    def arrive(self, label: Label) -> Value:
+        """First it brings the values that were sent into one form, if their types differ."""
+        arrivals = label.arrivals
+        if any(value is not arrivals[0][2] for _, _, value in arrivals):
+            arrivals = [each for each in arrivals if each[0] not in self.discarded]
+            types = common_types([value for _, _, value in arrivals] or [NULL])
+            if isinstance(types, Unusable):
+                label = Label()
+                for self.block, self.variables, value in arrivals:
+                    if isinstance(types, Mixed):
+                        self.goto(label, self.in_form(value, types.form))
+                    else:
+                        self.goto(label, UNKNOWN)
+        return super().arrive(label)
+
     def merge(self, blocks: list[Block], values: list[Value]) -> Value | Unusable:
         types = common_types(values)
         if isinstance(types, Unusable):
@@ -302,15 +376,5 @@ class Builder(RoutineBuilder[Key, Value]):
         return Refusal(f"the result {result.cause}", result.repair)
 
 
-def common_types(values: Sequence[Value]) -> list[Type] | Unusable:
-    """For each leaf (see `values.leaves`), the smallest type that fits it in all the values."""
-    types = [leaf.type for leaf in leaves(values[0])]
-    for value in values[1:]:
-        joined = [known.join(leaf.type) for known, leaf in zip(types, leaves(value), strict=False)]
-        types = [each for each in joined if each is not None]
-        if shape(value) != shape(values[0]) or len(types) < len(joined):
-            return Unusable(
-                f"is {describe(values[0])} on one path and {describe(value)} on another",
-                "Keep to one type: numbers, members of one Enum, or objects; any may be None.",
-            )
-    return types
+def plain_exception(cls: type[BaseException]) -> Pack:
+    return Pack((), "exception", cls)

@@ -1,83 +1,177 @@
-"""Python's own functions, as far as a model may call them."""
+"""The functions of the standard library that the translator handles itself.
+
+Those that can be written in the model language are found through `stand_ins`.
+"""
 
 import ast
-from collections import deque
+from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from typing import Any
 
-from poolcheck.frontends.python.translator.attributes import call_method
-from poolcheck.frontends.python.translator.builder import Builder, Key
+from poolcheck.frontends.python.translator.attributes import call_method, load_attribute
+from poolcheck.frontends.python.translator.boxes import both_opened, in_form, opened
+from poolcheck.frontends.python.translator.builder import Builder
+from poolcheck.frontends.python.translator.classes import branch_on_class, classes_in, with_class
+from poolcheck.frontends.python.translator.collections import (
+    copy_of,
+    generate,
+    new_deque,
+    new_mapping,
+    new_tuple,
+)
 from poolcheck.frontends.python.translator.comparisons import as_boolean, truth
-from poolcheck.frontends.python.translator.construction import construct
-from poolcheck.frontends.python.translator.heap import CONTAINERS
-from poolcheck.frontends.python.translator.loops import Visit, iterate
-from poolcheck.frontends.python.translator.scalars import (
+from poolcheck.frontends.python.translator.facts import MISSING, class_member
+from poolcheck.frontends.python.translator.floats import as_float, is_float, negated, truncated
+from poolcheck.frontends.python.translator.forms import Form, Mixed
+from poolcheck.frontends.python.translator.heap import compares_by_identity
+from poolcheck.frontends.python.translator.numbers import (
     arithmetic,
-    compute,
-    each_kind,
-    if_none,
+    integer,
+    is_number,
     less,
-    negate,
     numeric,
 )
-from poolcheck.frontends.python.translator.source import assigned_names
+from poolcheck.frontends.python.translator.ordering import ordered
+from poolcheck.frontends.python.translator.scalars import (
+    compute,
+    each_kind,
+    identical,
+    if_none,
+    negate,
+)
+from poolcheck.frontends.python.translator.stand_ins import BUILT_IN
+from poolcheck.frontends.python.translator.text import joined, known
 from poolcheck.frontends.python.translator.values import (
     FALSE,
+    SOME_TEXT,
     TRUE,
     Pack,
     Refusal,
     Static,
     Value,
-    describe,
+    boolean,
+    is_data,
+    is_text,
+    keywords_of,
     number,
     operand_of,
 )
 from poolcheck.ir.builder import DeadEnd, Label
-from poolcheck.ir.ops import Const, Operand, StepKind, Var
-from poolcheck.ir.types import BOOL, BOOLEAN, INT
-from poolcheck.language.containers import Set
+from poolcheck.ir.ops import NULL, Const, Operand, Var
+from poolcheck.ir.types import BOOL, FLOAT, INT, Kind
+from poolcheck.language.standard import functions
 
 
 def _len(b: Builder, items: Value, /) -> Value:
-    if isinstance(items, Pack) and items.tag == "tuple":
-        return number(len(items.items))
-    length = call_method(b, items, "__len__")
-    is_plain = isinstance(length, (Var, Const)) and length.type == INT
-    return length if is_plain else _int(b, length)
+    def of_content(content: Value) -> Value:
+        if isinstance(content, Pack) and content.tag in ("tuple", "keywords"):
+            return number(len(content.items))
+        if isinstance(content, Pack) and content.tag == "view":
+            return _len(b, content.items[0])
+        length = call_method(b, content, "__len__")
+        is_plain = isinstance(length, (Var, Const)) and length.type == INT
+        return length if is_plain else _int(b, length)
+
+    return opened(b, items, of_content)
 
 
-def _extreme(largest: bool, b: Builder, first: Value, second: Value, /, *rest: Value) -> Value:
-    beats = less(b, first, second) if largest else less(b, second, first)
-    left, right = numeric(b, first), numeric(b, second)
-    best = b.either(beats, lambda: right, lambda: left)
-    return _extreme(largest, b, best, *rest) if rest else best
+def _extreme(
+    largest: bool, b: Builder, first: Value, /, *rest: Value, key: Value = NULL, **default: Value
+) -> Value:
+    if default.keys() - {"default"}:
+        raise Refusal("min() and max() take only key= and default=", "Correct the keyword.")
+    if not rest or key != NULL:
+        items = Pack((first, *rest)) if rest else first
+        with b.setting(quiet=True):
+            return b.call(
+                Static(functions.extreme), items, key, boolean(largest), *default.values()
+            )
+    left, right = (numeric(b, it) if is_number(it) else it for it in (first, rest[0]))
+    best = b.either(
+        ordered(b, ast.Gt if largest else ast.Lt, right, left), lambda: right, lambda: left
+    )
+    return _extreme(largest, b, best, *rest[1:]) if rest[1:] else best
 
 
 def _abs(b: Builder, value: Value, /) -> Value:
-    return _extreme(True, b, _int(b, value), arithmetic(b, "sub", number(0), value))
+    given = arithmetic(b, "add", value, number(0))
+    return b.either(less(b, given, number(0)), lambda: minus(b, given), lambda: given)
 
 
-def _int(b: Builder, value: Value, /) -> Value:
-    return arithmetic(b, "add", value, number(0))
+def minus(b: Builder, value: Value) -> Operand:
+    given = numeric(b, value)
+    return negated(b, given) if is_float(given) else arithmetic(b, "sub", number(0), given)
+
+
+def _int(b: Builder, value: Value = FALSE, /) -> Value:
+    def of_content(content: Value) -> Value:
+        if is_text(content):
+            return _parsed(b, int, content)
+        given = numeric(b, content)
+        return truncated(b, given) if is_float(given) else arithmetic(b, "add", given, number(0))
+
+    return opened(b, value, of_content)
+
+
+def _float(b: Builder, value: Value = FALSE, /) -> Value:
+    if not is_text(value):
+        return as_float(b, numeric(b, value))
+    b.facts.time.note_numbers(parsed := _parsed(b, float, value))
+    return parsed
+
+
+def _parsed(b: Builder, cls: type, text: Value) -> Value:
+    try:
+        return b.heap.lift(cls(known(b, text)))
+    except ValueError:
+        b.throw(ValueError, "the text is no number")
+        raise DeadEnd from None
+
+
+def _rounded(upwards: bool, b: Builder, value: Value, /) -> Value:
+    given = minus(b, value) if upwards else value
+    floor = _int(b, arithmetic(b, "floordiv", given, number(1)))
+    return minus(b, floor) if upwards else floor
+
+
+def _round(b: Builder, value: Value, places: Value = NULL, /) -> Value:
+    """Halves go to the even neighbour."""
+    if not is_float(given := numeric(b, value)):
+        return _int(b, given)
+    if not isinstance(places, Const) or places.value not in (None, *range(7)):
+        raise Refusal("round() needs a constant number of places, from 0 to 6", "Write it out.")
+    unit = Const(10 ** (6 - int(str(places.value or 0))), FLOAT)
+    whole = _int(b, arithmetic(b, "floordiv", given, unit))
+    twice = arithmetic(b, "mul", arithmetic(b, "mod", given, unit), number(2))
+    nudged = compute(b, "add", FLOAT, twice, arithmetic(b, "mod", whole, number(2)))
+    nearest = arithmetic(b, "add", whole, compute(b, "lt", BOOL, unit, nudged))
+    return nearest if places == NULL else arithmetic(b, "mul", nearest, unit)
 
 
 def _range(
     b: Builder, first: Value, stop: Value | None = None, stride: Value | None = None, /
 ) -> Value:
-    stride = stride or number(1)
-    if not isinstance(stride, Const) or not stride.type.numeric or not stride.value:
-        raise Refusal("the stride of a range must be a constant other than 0", "Use a while loop.")
-    start = numeric(b, first) if stop else number(0)
-    return Pack((start, numeric(b, stop or first), stride), "range")
+    stride = integer(b, stride or number(1))
+    b.when(identical(b, stride, number(0)), lambda: b.throw(ValueError, "the stride is 0"))
+    start = integer(b, first) if stop else number(0)
+    return Pack((start, integer(b, stop or first), stride), "range")
 
 
 def _enumerate(b: Builder, items: Value, /, start: Value | None = None) -> Value:
     return Pack((items, _int(b, start or number(0))), "enumerate")
 
 
-def _super(b: Builder) -> Value:
+def _zip(b: Builder, first: Value, /, *others: Value, strict: Value = FALSE) -> Value:
+    if strict != FALSE:
+        raise Refusal("zip(strict=True) is not supported", "Assert that the lengths are equal.")
+    return Pack((first, *others), "zip")
+
+
+def _super(b: Builder, cls: Value | None = None, receiver: Value | None = None, /) -> Value:
+    if cls and receiver:
+        return Pack((cls, receiver), "super")
     function, receiver = b.frame.function, b.frame.receiver
     cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
     if receiver is None or "__class__" not in cells:
@@ -85,133 +179,91 @@ def _super(b: Builder) -> Value:
     return Pack((Static(cells["__class__"].cell_contents), receiver), "super")
 
 
-def _tells_ints_apart(b: Builder, cls: type) -> bool:
-    """Whether `isinstance(n, cls)` could be true of some ints and false of others, as for an
-    IntEnum.
-    """
-    members = (member for enum in b.heap.enums.values() for member in enum.values())
-    numbers = [cls, *b.heap.flags.values(), *(type(it) for it in members)]
-    return not issubclass(int, cls) and any(
-        issubclass(each, int) and issubclass(each, cls) for each in numbers
-    )
-
-
-def branch_on_class(b: Builder, value: Value, classes: Value, yes: Label, no: Label) -> None:
-    options = classes.items if isinstance(classes, Pack) else (classes,)
-    wanted = tuple(
-        it.value for it in options if isinstance(it, Static) and isinstance(it.value, type)
-    )
-    if len(wanted) < len(options):
-        raise Refusal(f"{describe(classes)} is not a class", "Give isinstance a class or a tuple.")
-    wanted = tuple(CONTAINERS.get(cls, cls) for cls in wanted)
-
-    def decide(cls: type) -> None:
-        b.goto(yes if issubclass(cls, wanted) else no)
-
-    def of_present(operand: Operand) -> None:
-        scalar = operand.type.scalar
-        if scalar is None:
-            each_kind(b, operand, lambda _, kind: decide(b.heap.classes[kind]))
-        elif scalar in b.heap.enums:
-            decide(type(next(iter(b.heap.enums[scalar].values()))))
-        elif scalar in b.heap.flags:
-            decide(b.heap.flags[scalar])
-        elif scalar is not BOOLEAN and any(_tells_ints_apart(b, cls) for cls in wanted):
-            raise Refusal("an int does not remember what it was made from", "Compare it with ==.")
-        else:
-            decide(bool if scalar is BOOLEAN else int)
-
-    with suppress(DeadEnd):
-        if_none(
-            b, operand_of(value, "tested with isinstance"), lambda: decide(type(None)), of_present
-        )
-
-
 def _isinstance(b: Builder, value: Value, classes: Value, /) -> Value:
     return as_boolean(b, partial(branch_on_class, b, value, classes))
 
 
-def new_container(b: Builder, python_type: type) -> tuple[Var, Visit]:
-    """Create an empty list, deque or set. Gives it, and a function that adds an item to it."""
-    cls = CONTAINERS[python_type]
-    container = construct(b, cls, [], {})
-
-    def add(item: Value) -> None:
-        with b.setting(instant=True, quiet=True):
-            call_method(b, container, "add" if cls is Set else "append", item)
-
-    return container, add
+def _issubclass(b: Builder, cls: Value, classes: Value, /) -> Value:
+    return opened(b, cls, lambda it: boolean(issubclass(classes_in(it)[0], classes_in(classes))))
 
 
-def _copy(python_type: type, b: Builder, items: Value | None = None, /) -> Value:
-    container, add = new_container(b, python_type)
-    if isinstance(items, (Var, Const)):
-        with b.one_step(StepKind.COPY, f"copy {describe(items)}"):
-            iterate(b, items, (), add, copying=True)
-    elif items:
-        iterate(b, items, (), add)
-    return container
+def _type(b: Builder, value: Value, /) -> Value:
+    return with_class(b, value, lambda it: Static(it if b.frame.hidden else BUILT_IN.get(it, it)))
 
 
-def generate(
-    b: Builder, node: ast.expr, changing: list[Key], visit: Visit, *, any_order: bool = False
-) -> None:
-    """Call `visit` on each item of a generator expression, a comprehension or another iterable."""
-    if not isinstance(node, (ast.GeneratorExp, ast.ListComp, ast.SetComp)):
-        items = b.evaluate(node)
-        b.catching("break", lambda: iterate(b, items, changing, visit, any_order=any_order))
-        return
-    if assigned_names(node) or any(
-        isinstance(each, ast.NamedExpr) for clause in node.generators for each in ast.walk(clause)
+def _id(b: Builder, value: Value, /) -> Value:
+    """The object itself, which serves as a key just as well."""
+    kinds = operand_of(value, "given to id()").type.kinds
+    if not kinds or any(
+        it.template or not compares_by_identity(b.heap.classes[it]) for it in kinds
     ):
-        raise Refusal("`:=` inside a comprehension is not supported", "Write it as a for loop.")
-    own = [
-        (b.frame.number, name)
-        for clause in node.generators
-        for name in assigned_names(clause.target)
-    ]
-    outer = {key: b.variables[key] for key in own if key in b.variables}
-
-    def run(clauses: list[ast.comprehension]) -> None:
-        def one_item(item: Value) -> None:
-            skipped = Label()
-            b.assign(clauses[0].target, item)
-            with suppress(DeadEnd):
-                for condition in clauses[0].ifs:
-                    passed = Label()
-                    b.test(condition, passed, skipped)
-                    b.arrive(passed)
-                run(clauses[1:])
-                b.goto(skipped)
-            b.arrive(skipped)
-
-        if clauses:
-            iterate(b, b.evaluate(clauses[0].iter), changing, one_item, any_order=any_order)
-        else:
-            visit(b.evaluate(node.elt))
-
-    b.catching("break", lambda: run(node.generators))
-    b.variables = {key: value for key, value in b.variables.items() if key not in own} | outer
+        raise Refusal("id() works only on objects that do not define __eq__", "Give it a number.")
+    return value
 
 
-def _sum(b: Builder, node: ast.expr) -> Value:
-    key = (next(b.numbers), "total")
-    b.variables[key] = number(0)
+def _callable(b: Builder, value: Value, /) -> Value:
+    return with_class(b, value, lambda it: boolean(class_member(it, "__call__") is not MISSING))
+
+
+def _getattr(b: Builder, owner: Value, name: Value, default: Value | None = None, /) -> Value:
+    def of_content(content: Value, text: Value) -> Value:
+        attribute = known(b, text)
+        if default is None:
+            return load_attribute(b, content, attribute)
+        return b.either(
+            truth(b, _hasattr(b, content, text)),
+            lambda: load_attribute(b, content, attribute),
+            lambda: default,
+        )
+
+    return both_opened(b, owner, name, of_content)
+
+
+def _hasattr(b: Builder, owner: Value, name: Value, /) -> Value:
+    def of_object(_: Operand, kind: Kind) -> Value:
+        in_class = class_member(b.heap.classes[kind], known(b, name)) is not MISSING
+        return boolean(in_class or b.facts.attribute(kind, known(b, name)))
+
+    def of_content(content: Value) -> Value:
+        if isinstance(content, (Var, Const)) and not content.type.scalar:
+            return if_none(b, content, lambda: FALSE, lambda it: each_kind(b, it, of_object))
+        if isinstance(content, Static) and not is_text(content):
+            return boolean(hasattr(content.value, known(b, name)))
+        is_named = known(b, name) == "__name__" and not is_data(content)
+        return with_class(b, content, lambda it: boolean(is_named or hasattr(it, known(b, name))))
+
+    return opened(b, owner, of_content)
+
+
+def _the_argument(node: ast.Call, most: int = 1) -> ast.expr:
+    if not 0 < len(node.args) <= most or node.keywords:
+        name = ast.unparse(node.func)
+        raise Refusal(f"{name}() cannot be called with these arguments", "Give the items first.")
+    return node.args[0]
+
+
+def _sum(b: Builder, node: ast.Call) -> Value:
+    items, key = _the_argument(node, 2), (next(b.numbers), "total")
+    name, forms = f"sum {node.lineno}:{node.col_offset}", b.facts.forms
+    first = numeric(b, b.evaluate(node.args[1]) if node.args[1:] else number(0))
+    b.variables[key] = in_form(b, first, forms[b.frame.function, name])
 
     def visit(item: Value) -> None:
         total = arithmetic(b, "add", b.held(key), item)
+        if is_float(total) and not is_float(b.held(key)):
+            b.facts.reform(b.frame.function, name, Mixed(form=Form.FLOAT))
         b.variables[key] = total
 
-    generate(b, node, [key], visit, any_order=bool(b.observer))
+    generate(b, items, [key], visit, any_order=bool(b.observer))
     return b.held(key)
 
 
-def _quantify(wanted: bool, b: Builder, node: ast.expr) -> Value:
+def _quantify(wanted: bool, b: Builder, call: ast.Call) -> Value:
     """Translate `any` (if `wanted` is True) or `all`.
 
     In a property it does not stop early, so that nothing depends on the order of the items.
     """
-    key = (next(b.numbers), "found")
+    node, key = _the_argument(call), (next(b.numbers), "found")
     b.variables[key] = FALSE
     stops_early = not b.observer and not isinstance(node, (ast.ListComp, ast.SetComp))
 
@@ -230,25 +282,77 @@ def _quantify(wanted: bool, b: Builder, node: ast.expr) -> Value:
     return b.held(key) if wanted else negate(b, b.held(key))
 
 
-FUNCTIONS: dict[Any, Callable[..., Value]] = {
-    len: _len,
-    min: partial(_extreme, False),
-    max: partial(_extreme, True),
-    abs: _abs,
-    int: _int,
-    bool: lambda b, value, /: truth(b, value),
-    range: _range,
-    enumerate: _enumerate,
-    super: _super,
-    isinstance: _isinstance,
-    list: partial(_copy, list),
-    set: partial(_copy, set),
-    deque: partial(_copy, deque),
+def _next(b: Builder, call: ast.Call) -> Value:
+    """Of a generator expression or of `iter(...)` as the argument, or of an `itertools.count`."""
+    node, done = _the_argument(call, 2), Label()
+    if isinstance(node, ast.Call) and ast.unparse(node.func) in ("iter", "reversed", "filter"):
+        node = _the_argument(node) if ast.unparse(node.func) == "iter" else node
+    elif not isinstance(node, ast.GeneratorExp):
+        return call_method(b, b.evaluate(node), "__next__")
+    default = [b.evaluate(each) for each in call.args[1:]]
+    with b.scope(lambda way: way == "found") as exits:
+        generate(b, node, [], lambda item: b.leave("found", item))
+        if default:
+            b.goto(done, default[0])
+        else:
+            b.throw(StopIteration)
+    done.arrivals += exits.get("found", Label()).arrivals
+    return b.arrive(done)
+
+
+FUNCTIONS: dict[str, Callable[..., Value]] = {
+    "builtins.len": _len,
+    "builtins.min": partial(_extreme, False),
+    "builtins.max": partial(_extreme, True),
+    "builtins.abs": _abs,
+    "builtins.int": _int,
+    "builtins.float": _float,
+    "builtins.round": _round,
+    "builtins.bool": lambda b, value=FALSE, /: truth(b, value),
+    "builtins.str": lambda b, *value: joined(b, value),
+    "builtins.repr": lambda b, value, /: SOME_TEXT,
+    "builtins.id": _id,
+    "builtins.range": _range,
+    "builtins.enumerate": _enumerate,
+    "builtins.zip": _zip,
+    "builtins.reversed": lambda b, items, /: Pack((items,), "reversed"),
+    "builtins.super": _super,
+    "builtins.isinstance": _isinstance,
+    "builtins.issubclass": _issubclass,
+    "builtins.type": _type,
+    "builtins.callable": _callable,
+    "builtins.getattr": _getattr,
+    "builtins.hasattr": _hasattr,
+    "builtins.list": lambda b, items=None, /: copy_of(list, b, items),
+    "builtins.set": lambda b, items=None, /: copy_of(set, b, items),
+    "builtins.tuple": new_tuple,
+    "builtins.dict": partial(new_mapping, dict),
+    "collections.deque": new_deque,
+    "collections.defaultdict": partial(new_mapping, defaultdict),
+    "collections.OrderedDict": partial(new_mapping, OrderedDict),
+    "collections.Counter": partial(new_mapping, Counter),
+    "math.floor": partial(_rounded, False),
+    "math.ceil": partial(_rounded, True),
+    "functools.partial": lambda b, function, /, *given, **named: Pack(
+        (function, Pack(given), keywords_of(named)), "partial"
+    ),
+    "contextlib.suppress": lambda b, *classes: Pack(classes, "suppress"),
+    "contextlib.nullcontext": lambda b: Pack((), "suppress"),
+    "logging.getLogger": lambda b, name=None: Static(import_module("logging").getLogger()),
+    "traceback.format_exc": lambda b: SOME_TEXT,
+    "builtins.Random.random": lambda b: Pack((), "random"),
 }
 
-OVER_ITEMS: dict[Any, Callable[[Builder, ast.expr], Value]] = {
+OVER_SYNTAX: dict[Any, Callable[[Builder, ast.Call], Value]] = {
     any: partial(_quantify, True),
     all: partial(_quantify, False),
     sum: _sum,
+    next: _next,
 }
-"""The built-ins that get their argument as syntax, since it can be a generator expression."""
+"""The built-ins that can stop a generator expression early, or need no list of its items."""
+
+ORDER_FREE = (set, sorted, min, max, len, Counter)
+"""Without a `key=`, their results do not depend on the order of their items."""
+
+NO_EFFECT = ("builtins.print", "traceback.print_exc", "_warnings.warn", "pprint.pprint")
+"""Besides these, all of `logging`."""

@@ -1,6 +1,5 @@
-"""Truth, equality, order and membership, as Python defines them."""
+"""Truth, equality and membership, as Python defines them."""
 
-import ast
 import dataclasses
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -9,34 +8,45 @@ from functools import partial
 from types import FunctionType
 
 from poolcheck.frontends.python.translator.attributes import call_method, is_none, load_attribute
+from poolcheck.frontends.python.translator.boxes import both_opened, boxed, may_be_boxed, opened
 from poolcheck.frontends.python.translator.builder import Builder
 from poolcheck.frontends.python.translator.facts import MISSING, class_member
 from poolcheck.frontends.python.translator.flags import has_flags, may_be_flags
+from poolcheck.frontends.python.translator.floats import compare_floats, is_float
+from poolcheck.frontends.python.translator.heap import Box
+from poolcheck.frontends.python.translator.numbers import is_number
 from poolcheck.frontends.python.translator.scalars import (
     compute,
     each_kind,
     identical,
     if_none,
-    less,
     negate,
 )
+from poolcheck.frontends.python.translator.text import equal_texts, is_true, known
 from poolcheck.frontends.python.translator.values import (
     FALSE,
     TRUE,
+    UNKNOWN,
     BoundMethod,
+    Mismatch,
     Pack,
     Refusal,
     Static,
+    UnknownText,
     Value,
     boolean,
     describe,
+    is_text,
+    is_tuple,
+    leaves,
     number,
+    operand_of,
     shape,
 )
 from poolcheck.ir.builder import DeadEnd, Label
-from poolcheck.ir.ops import Const, Operand, Var
+from poolcheck.ir.ops import NULL, Const, Operand, Var
 from poolcheck.ir.types import BOOL, BOOLEAN, Kind
-from poolcheck.language.containers import Sequence, Set
+from poolcheck.language.core import marked
 
 
 def branch_on(b: Builder, value: Value, yes: Label, no: Label) -> None:
@@ -44,15 +54,26 @@ def branch_on(b: Builder, value: Value, yes: Label, no: Label) -> None:
 
     The jump carries the value, which `and` and `or` need as their result.
     """
-    if isinstance(value, Pack) and value.tag == "tuple":
+    if isinstance(value, Pack) and value.tag in ("tuple", "keywords"):
         b.goto(yes if value.items else no, value)
-    elif isinstance(value, Static) and isinstance(value.value, (str, float)):
-        b.goto(yes if value.value else no, value)
+    elif is_text(value):
+        b.goto(yes if is_true(b, value) else no, value)
+    elif isinstance(value, Pack) and value.tag == "view":
+        with suppress(DeadEnd):
+            has_items = truth(b, value.items[0])
+            b.either(has_items, lambda: b.goto(yes, value), lambda: b.goto(no, value))
     elif not isinstance(value, (Var, Const)):
-        raise Refusal(
-            f"{describe(value)} is not a condition",
-            "If it is a method, call it. To ask whether it is there, write `is not None`.",
-        )
+        if value is UNKNOWN or (isinstance(value, Pack) and value.tag in ("random", "range")):
+            raise Refusal(f"{describe(value)} is not a condition", "Compare it with a number.")
+        b.goto(yes, value)
+    elif may_be_boxed(b, value):
+        with suppress(DeadEnd):
+            condition = operand_of(opened(b, value, lambda content: truth(b, content)), "tested")
+            b.either(
+                condition,
+                lambda: b.goto(yes, b.narrow(value, value.type.required())),
+                lambda: b.goto(no, value),
+            )
     else:
         with suppress(DeadEnd):
             if_none(
@@ -116,7 +137,7 @@ def truth(b: Builder, value: Value) -> Operand:
     return as_boolean(b, partial(branch_on, b, value))
 
 
-def _any(b: Builder, tests: Iterable[Callable[[], Operand]]) -> Operand:
+def any_of(b: Builder, tests: Iterable[Callable[[], Operand]]) -> Operand:
     def search(yes: Label, no: Label) -> None:
         for test in tests:
             onward = Label()
@@ -127,35 +148,65 @@ def _any(b: Builder, tests: Iterable[Callable[[], Operand]]) -> Operand:
     return as_boolean(b, search)
 
 
-def _incomparable(left: Value, right: Value) -> Refusal:
-    return Refusal(
+def _differ_in_type(b: Builder, left: Value, right: Value) -> Operand:
+    """Two such values are never equal, so comparing them is a mistake unless either can vary."""
+    if UNKNOWN in (left, right):
+        raise Refusal
+    if b.doubtful or b.frame.hidden or shape(left) or shape(right):
+        return FALSE
+    raise Mismatch(
         f"type error: {describe(left)} cannot be compared with {describe(right)}",
         "Compare numbers with numbers, members of one Enum, or objects; or any of them with None.",
     )
 
 
-def _operands(left: Value, right: Value) -> tuple[Operand, Operand]:
-    if not isinstance(left, (Var, Const)) or not isinstance(right, (Var, Const)):
-        raise _incomparable(left, right)
-    if left.type.join(right.type) is None:
-        raise _incomparable(left, right)
-    return left, right
+def _is_unique(b: Builder, value: Value) -> bool:
+    """Whether every box that it can be in, or be put in, is the only one with such content."""
+    if isinstance(value, Static):
+        return value is not UNKNOWN and not isinstance(value.value, UnknownText)
+    if not isinstance(value, (Var, Const)) or value.type.scalar:
+        return False
+    return all(_is_unique(b, it.example) and not leaves(it.example) for it in _boxes(b, value))
+
+
+def _boxes(b: Builder, value: Operand) -> list[Box]:
+    return [b.heap.boxes[kind] for kind in value.type.kinds if kind in b.heap.boxes]
+
+
+def _by_content(
+    b: Builder, left: Value, right: Value, test: Callable[[Value, Value], Operand]
+) -> Operand:
+    with b.setting(doubtful=True):
+        return truth(b, both_opened(b, left, right, test))
 
 
 def same(b: Builder, left: Value, right: Value) -> Operand:
     if is_none(left) and not is_none(right):
         left, right = right, left
-    if is_none(right):
+    if is_none(right) and left is not UNKNOWN:
         if not isinstance(left, (Var, Const)):
             return FALSE
         return truth(b, if_none(b, left, lambda: TRUE, lambda _: FALSE))
-    if all(isinstance(each, Static) and callable(each.value) for each in (left, right)):
-        return boolean(shape(left) == shape(right))
-    first, second = _operands(left, right)
-    scalars = {first.type.scalar, second.type.scalar}
-    if first.type.unbounded or len(scalars) > 1:
-        raise Refusal("`is` does not compare numbers reliably", "Use == or !=.")
-    return identical(b, first, second)
+    if may_be_boxed(b, left) or may_be_boxed(b, right):
+        if _is_unique(b, left) or _is_unique(b, right):
+            if not any(is_text(each) for each in (left, right)):
+                return identical(b, boxed(b, left), boxed(b, right))
+        return _by_content(b, left, right, partial(same, b))
+    if isinstance(left, (Var, Const)) and isinstance(right, (Var, Const)):
+        if left.type.join(right.type) is None:
+            return _differ_in_type(b, left, right)
+        if b.doubtful and left.type.scalar is not right.type.scalar:
+            return FALSE
+        if left.type.unbounded or left.type.scalar is not right.type.scalar:
+            raise Refusal("`is` does not compare numbers reliably", "Use == or !=.")
+        return identical(b, left, right)
+    if shape(left) != shape(right):
+        return _differ_in_type(b, left, right)
+    if isinstance(left, Static) and not is_text(left):
+        return TRUE
+    if b.frame.hidden:
+        return equal(b, left, right)
+    raise Refusal(f"`is` does not compare {describe(left)} reliably", "Use == or !=.")
 
 
 def _refuse_own_equality(value: Value) -> None:
@@ -173,32 +224,75 @@ def _refuse_own_equality(value: Value) -> None:
 def equal(b: Builder, left: Value, right: Value) -> Operand:
     _refuse_own_equality(left)
     _refuse_own_equality(right)
-    if isinstance(left, Static) and isinstance(right, Static):
-        return boolean(left.value == right.value)
-    if isinstance(left, Pack) and isinstance(right, Pack) and left.tag == right.tag == "tuple":
-        if len(left.items) != len(right.items):
-            return FALSE
-        pairs = zip(left.items, right.items, strict=True)
-        return negate(b, _any(b, (partial(_differ, b, *pair) for pair in pairs)))
-    if (is_none(left) or is_none(right)) and (shape(left) or shape(right)):
-        return FALSE
-    first, second = _operands(left, right)
-    methods = {_equality(b, kind) for kind in (*first.type.kinds, *second.type.kinds)} - {None}
+    if may_be_boxed(b, left) or may_be_boxed(b, right):
+        kinds = (kind for it in (left, right) for leaf in leaves(it) for kind in leaf.type.kinds)
+        if _is_unique(b, left) and _is_unique(b, right):
+            if not any(kind not in b.heap.boxes and _equality(b, kind) for kind in kinds):
+                return identical(b, boxed(b, left), boxed(b, right))
+        return _by_content(b, left, right, partial(equal, b))
+    if not isinstance(left, (Var, Const)) or not isinstance(right, (Var, Const)):
+        return _equal_values(b, left, right)
+    first, second = left, right
+    if is_number(first) and is_number(second) and (is_float(first) or is_float(second)):
+        return _equal_floats(b, first, second)
+    if first.type.join(second.type) is None:
+        return _differ_in_type(b, first, second)
+    kinds = (kind for kind in (*first.type.kinds, *second.type.kinds))
+    methods = {method for kind in kinds if (method := _equality(b, kind))}
     if not methods or first.type.is_set:
         return identical(b, first, second)
-    if len(methods) > 1 and not all(it and it.__code__.co_filename[0] == "<" for it in methods):
+    own = [it for it in methods if not marked(it, "primitive")]
+    if len(own) > 1 and not all(it.__code__.co_filename[0] == "<" for it in own):
         raise Refusal("objects with different __eq__ methods are compared", "Let them share one.")
     return _ask(
         b, first, second, lambda: _ask(b, second, first, lambda: identical(b, first, second))
     )
 
 
+def _equal_floats(b: Builder, first: Operand, second: Operand) -> Operand:
+    def of_number(left: Operand) -> Value:
+        return if_none(b, second, lambda: FALSE, lambda right: compare_floats(b, "eq", left, right))
+
+    return truth(b, if_none(b, first, lambda: same(b, second, NULL), of_number))
+
+
+def _equal_values(b: Builder, left: Value, right: Value) -> Operand:
+    """At least one of them is no operand."""
+    if is_text(left) and is_text(right):
+        return equal_texts(b, left, right)
+    if isinstance(left, Static) and isinstance(right, Static) and UNKNOWN not in (left, right):
+        return boolean(left.value == right.value)
+    if isinstance(right, (Var, Const)):
+        left, right = right, left
+    if isinstance(left, (Var, Const)) and left.type.kinds:
+
+        def of_object(instance: Operand, kind: Kind) -> Operand:
+            method = _equality(b, kind)
+            if method is None or method.__code__.co_filename.startswith("<"):
+                return _differ_in_type(b, instance, right)
+            return truth(b, b.call(BoundMethod(method, instance), right))
+
+        return truth(b, if_none(b, left, lambda: FALSE, lambda it: each_kind(b, it, of_object)))
+    if is_tuple(left) and is_tuple(right):
+        if len(left.items) != len(right.items):
+            return FALSE
+        pairs = zip(left.items, right.items, strict=True)
+        return negate(b, any_of(b, (partial(_differ, b, *pair) for pair in pairs)))
+    if shape(left) != shape(right):
+        return _differ_in_type(b, left, right)
+    if isinstance(left, BoundMethod) and isinstance(right, BoundMethod):
+        return same(b, left.receiver, right.receiver)
+    raise Refusal(
+        f"this compares {describe(left)} with another, which Python does by identity",
+        "Wrap each in an object, and compare those.",
+    )
+
+
 def _equality(b: Builder, kind: Kind) -> FunctionType | None:
     cls = b.heap.classes[kind]
-    if issubclass(cls, (Sequence, Set)) or isinstance(class_member(cls, "__ne__"), FunctionType):
+    if isinstance(class_member(cls, "__ne__"), FunctionType):
         raise Refusal(
-            f"== and != are not supported on {kind.name}",
-            "Compare lists and sets by length or item by item; define __eq__ without __ne__.",
+            f"== and != are not supported on {kind.name}", "Define __eq__ without __ne__."
         )
     method = class_member(cls, "__eq__")
     return method if isinstance(method, FunctionType) else None
@@ -233,53 +327,33 @@ def _equal_records(b: Builder, left: Operand, kind: Kind, right: Operand) -> Ope
     )
 
 
-def _matches(b: Builder, left: Value, right: Value) -> Operand:
+def matches(b: Builder, left: Value, right: Value) -> Operand:
     """Equality as `in` and tuples use it: identical objects match without a call of `__eq__`."""
-    if shape(left) or shape(right):
+    if not isinstance(left, (Var, Const)) or not isinstance(right, (Var, Const)):
         return equal(b, left, right)
-    first, second = _operands(left, right)
-    if not any(_equality(b, kind) for kind in (*first.type.kinds, *second.type.kinds)):
-        return identical(b, first, second)
-    return _any(b, (partial(identical, b, first, second), partial(equal, b, left, right)))
+    kinds = (*left.type.kinds, *right.type.kinds)
+    is_plain = not any(kind in b.heap.boxes or _equality(b, kind) for kind in kinds)
+    if is_plain or left.type.scalar or right.type.scalar:
+        return equal(b, left, right)
+    return any_of(b, (partial(identical, b, left, right), partial(equal, b, left, right)))
 
 
 def _differ(b: Builder, left: Value, right: Value) -> Operand:
-    return negate(b, _matches(b, left, right))
+    return negate(b, matches(b, left, right))
 
 
 def contains(b: Builder, collection: Value, item: Value) -> Operand:
-    if isinstance(collection, Pack) and collection.tag == "tuple":
-        return _any(b, (partial(_matches, b, item, each) for each in collection.items))
-    if not isinstance(collection, (Var, Const)):
-        raise Refusal(
-            f"`in` does not work on {describe(collection)}",
-            "Use it on a tuple, a list or a set; for a range, write `low <= x < high`.",
-        )
-    if may_be_flags(collection):
+    if may_be_boxed(b, collection):
+        return truth(b, opened(b, collection, lambda content: contains(b, content, item)))
+    if is_tuple(collection):
+        with b.setting(doubtful=b.doubtful or len(collection.items) > 1):
+            return any_of(b, (partial(matches, b, item, each) for each in collection.items))
+    if is_text(collection):
+        return truth(b, opened(b, item, lambda it: boolean(known(b, it) in known(b, collection))))
+    if isinstance(collection, Pack):
+        if collection.tag == "view" and shape(collection.items[1]) == shape(Static("_item_at")):
+            return contains(b, collection.items[0], item)
+        return contains(b, b.call(Static(list), collection), item)
+    if isinstance(collection, (Var, Const)) and may_be_flags(collection):
         return has_flags(b, collection, item)
     return truth(b, call_method(b, collection, "__contains__", item))
-
-
-_NEGATED = (ast.NotEq, ast.IsNot, ast.NotIn, ast.GtE, ast.LtE)
-
-
-def compare(
-    b: Builder, operator: ast.cmpop, left: Value, right: Value, yes: Label, no: Label
-) -> None:
-    if isinstance(operator, _NEGATED):
-        yes, no = no, yes
-    if isinstance(operator, (ast.Is, ast.IsNot)):
-        if is_none(right) and isinstance(left, (Var, Const)):
-            with suppress(DeadEnd):
-                if_none(b, left, lambda: b.goto(yes), lambda _: b.goto(no))
-            return
-        condition = same(b, left, right)
-    elif isinstance(operator, (ast.Eq, ast.NotEq)):
-        condition = equal(b, left, right)
-    elif isinstance(operator, (ast.In, ast.NotIn)):
-        condition = contains(b, right, left)
-    elif isinstance(operator, (ast.Lt, ast.GtE)):
-        condition = less(b, left, right)
-    else:
-        condition = less(b, right, left)
-    b.branch(condition, yes, no)

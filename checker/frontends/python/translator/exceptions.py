@@ -1,21 +1,33 @@
-"""`raise`, `try` and `assert`. The class of an exception is always known while translating."""
+"""`raise`, `try` and `assert`. Each class of exception has its own path to its handler."""
 
 import ast
 from contextlib import suppress
-from types import FunctionType
+from functools import partial
 
-from poolcheck.frontends.python.translator.builder import Builder, Way
-from poolcheck.frontends.python.translator.facts import class_member
-from poolcheck.frontends.python.translator.values import Pack, Refusal, Static, Value, describe
+from poolcheck.frontends.python.translator.boxes import opened
+from poolcheck.frontends.python.translator.builder import Builder, Way, plain_exception
+from poolcheck.frontends.python.translator.claims import judge_claim
+from poolcheck.frontends.python.translator.names import assign_name
+from poolcheck.frontends.python.translator.scalars import each_kind, if_none
+from poolcheck.frontends.python.translator.values import (
+    UNKNOWN,
+    Mismatch,
+    Pack,
+    Refusal,
+    Static,
+    Value,
+    describe,
+)
 from poolcheck.ir import ops
 from poolcheck.ir.builder import DeadEnd, Label
 from poolcheck.ir.goals import ASSERTIONS
+from poolcheck.ir.ops import Const, Var
 
 
 def _exception_class(value: Value) -> type[BaseException]:
     cls = value.value if isinstance(value, Static) else None
     if not isinstance(cls, type) or not issubclass(cls, BaseException):
-        raise Refusal(
+        raise Mismatch(
             f"type error: {describe(value)} is not an exception class",
             "Derive a class from Exception, and name it here.",
         )
@@ -28,36 +40,57 @@ def _message(b: Builder, nodes: list[ast.expr]) -> str:
     return next((text for text in texts if isinstance(text, str)), "")
 
 
+def make_exception(b: Builder, cls: type[BaseException], arguments: list[Value]) -> Pack:
+    if b.facts.collected("exception arguments"):
+        return Pack(tuple(arguments), "exception", cls)
+    return plain_exception(cls)
+
+
 def raise_statement(b: Builder, node: ast.Raise) -> None:
     if node.exc is None:
         if b.handling is None:
             raise Refusal("there is no exception to raise again here", "Name its class.")
-        b.leave(b.handling)
+        b.leave(*b.handling)
         return
-    call = node.exc if isinstance(node.exc, ast.Call) else None
-    cls = _exception_class(b.evaluate(call.func if call else node.exc))
-    if any(
-        isinstance(class_member(cls, name), (FunctionType, staticmethod))
-        for name in ("__init__", "__new__")
-    ):
-        raise Refusal(
-            f"{cls.__name__} has a constructor of its own",
-            "Exceptions are told apart by class and carry no data: remove it.",
+    given = node.exc.args if isinstance(node.exc, ast.Call) else []
+    why = next(
+        (it.value for it in given if isinstance(it, ast.Constant) and isinstance(it.value, str)), ""
+    )
+    exception = b.evaluate(node.exc)
+    b.locate(node)
+    opened(b, exception, partial(_raise, b, why))
+
+
+def _raise(b: Builder, why: str, exception: Value) -> None:
+    def of_class(cls: type, instance: Value) -> None:
+        cls = _exception_class(Static(cls))
+        if cls is NotImplementedError:
+            cause = f"{b.frame.function.__qualname__} is needed here, but not implemented"
+            b.end(ops.Fault(b.position, cause, why or "Override it in your model."))
+            return
+        if issubclass(cls, AssertionError) and not b.observer:
+            b.emit(ops.Hit(ASSERTIONS))
+        b.throw(cls, why, instance)
+
+    if isinstance(exception, Static):
+        _raise(b, why, b.call(Static(_exception_class(exception))))
+    elif isinstance(exception, Pack) and exception.tag == "exception":
+        of_class(exception.record, exception)
+    elif isinstance(exception, (Var, Const)) and not exception.type.scalar:
+        if_none(
+            b,
+            exception,
+            lambda: b.throw(TypeError, "None cannot be raised"),
+            lambda it: each_kind(b, it, lambda one, kind: of_class(b.heap.classes[kind], one)),
         )
-    why = _message(b, [*call.args, *(each.value for each in call.keywords)]) if call else ""
-    if cls is NotImplementedError:
-        cause = f"{b.frame.function.__qualname__} is needed here, but not implemented"
-        b.end(ops.Fault(b.position, cause, why or "Override it in your model."))
-        return
-    if issubclass(cls, AssertionError) and not b.observer:
-        b.emit(ops.Hit(ASSERTIONS))
-    b.throw(cls, why)
+    else:
+        _exception_class(exception)
 
 
 def assert_statement(b: Builder, node: ast.Assert) -> None:
     passed, failed = Label(), Label()
     with b.setting(asserting=True):
-        b.test(node.test, passed, failed)
+        judge_claim(b, lambda label: b.test(node.test, passed, label), passed, failed)
     with suppress(DeadEnd):
         b.arrive(failed)
         why = _message(b, [node.msg]) if node.msg else ast.unparse(node.test)
@@ -73,8 +106,8 @@ def assert_statement(b: Builder, node: ast.Assert) -> None:
 
 
 def try_statement(b: Builder, node: ast.Try) -> None:
-    def cleanup(way: Way, _: Value) -> None:
-        with b.setting(handling=way if isinstance(way, type) else b.handling):
+    def cleanup(way: Way, value: Value) -> None:
+        with b.setting(handling=(way, value) if isinstance(way, type) else b.handling):
             b.execute(node.finalbody)
 
     if node.finalbody:
@@ -100,11 +133,12 @@ def _handle(b: Builder, node: ast.Try) -> None:
     for way, label in exits.items():
         handler = handler_of(way)
         assert handler is not None
-        with suppress(DeadEnd), b.setting(handling=way):
-            b.arrive(label)
+        with suppress(DeadEnd):
+            exception = b.arrive(label)
             if handler.name:
-                b.variables[b.frame.number, handler.name] = Static(way)
-            b.execute(handler.body)
+                assign_name(b, handler.name, exception)
+            with b.setting(handling=(way, exception)):
+                b.execute(handler.body)
             b.goto(done)
     b.arrive(done)
 
@@ -112,5 +146,6 @@ def _handle(b: Builder, node: ast.Try) -> None:
 def _classes(b: Builder, handler: ast.ExceptHandler) -> tuple[type[BaseException], ...]:
     if handler.type is None:
         return (BaseException,)
-    named = b.evaluate(handler.type)
+    if (named := b.evaluate(handler.type)) is UNKNOWN:
+        return (BaseException,)
     return tuple(map(_exception_class, named.items if isinstance(named, Pack) else (named,)))

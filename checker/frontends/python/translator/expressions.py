@@ -1,59 +1,60 @@
 """Expressions, in Python's order of evaluation."""
 
 import ast
-import builtins
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
 from poolcheck.frontends.python.translator import probes
-from poolcheck.frontends.python.translator.attributes import call_method, load_attribute
+from poolcheck.frontends.python.translator.attributes import load_attribute
 from poolcheck.frontends.python.translator.builder import Builder
-from poolcheck.frontends.python.translator.builtins import branch_on_class, generate, new_container
+from poolcheck.frontends.python.translator.builtins import minus
 from poolcheck.frontends.python.translator.calls import evaluate_call
-from poolcheck.frontends.python.translator.comparisons import (
-    as_boolean,
-    branch_on,
-    compare,
-    forget_values,
-)
-from poolcheck.frontends.python.translator.flags import bitwise, invert
-from poolcheck.frontends.python.translator.scalars import arithmetic, less, negate, numeric, select
+from poolcheck.frontends.python.translator.classes import branch_on_class
+from poolcheck.frontends.python.translator.closures import make_closure
+from poolcheck.frontends.python.translator.collections import display
+from poolcheck.frontends.python.translator.comparisons import as_boolean, branch_on, forget_values
+from poolcheck.frontends.python.translator.flags import invert
+from poolcheck.frontends.python.translator.names import constant, read_name
+from poolcheck.frontends.python.translator.numbers import arithmetic
+from poolcheck.frontends.python.translator.operators import binary, subscript
+from poolcheck.frontends.python.translator.ordering import compare
+from poolcheck.frontends.python.translator.spreading import with_items
+from poolcheck.frontends.python.translator.text import joined
 from poolcheck.frontends.python.translator.unsupported import unsupported
-from poolcheck.frontends.python.translator.values import FALSE, Pack, Refusal, Static, Value, number
-from poolcheck.ir.builder import UNASSIGNED, DeadEnd, Label, Unusable
-from poolcheck.ir.ops import Const, Var
+from poolcheck.frontends.python.translator.values import (
+    TEXT_OR_EMPTY,
+    UNKNOWN,
+    BoundMethod,
+    Mismatch,
+    Pack,
+    Refusal,
+    Static,
+    Value,
+    describe,
+    number,
+)
+from poolcheck.ir.builder import DeadEnd, Label
+from poolcheck.ir.ops import NULL, Const, Var
 from poolcheck.ir.types import BOOL
-
-OPERATORS: dict[type[ast.operator], str] = {
-    ast.Add: "add",
-    ast.Sub: "sub",
-    ast.Mult: "mul",
-    ast.FloorDiv: "floordiv",
-    ast.Mod: "mod",
-    ast.BitAnd: "and",
-    ast.BitOr: "or",
-    ast.BitXor: "xor",
-    ast.LShift: "shl",
-    ast.RShift: "shr",
-}
-
-
-class FormattedText:
-    """The value of an f-string.
-
-    It can be passed as a name or a message, but its text is unknown.
-    """
-
-    def __eq__(self, other: object) -> bool:
-        raise Refusal("f-strings cannot be compared", "Use an Enum or an int.")
-
-
-_FORMATTED = Static(FormattedText())
 
 
 def evaluate(b: Builder, node: ast.expr) -> Value:
-    if node not in b.frame.branches:
+    """It goes on after a refusal, with the value UNKNOWN, so that one run reports every error."""
+    if b.frame.hidden:
         return _evaluate(b, node)
+    variables = b.variables
+    try:
+        return _evaluate_watched(b, node) if node in b.frame.branches else _evaluate(b, node)
+    except Refusal as refusal:
+        if b.doubtful and isinstance(refusal, Mismatch):
+            raise
+        b.complain(refusal)
+        b.block, b.variables = b.new_block(), variables
+        return UNKNOWN
+
+
+def _evaluate_watched(b: Builder, node: ast.expr) -> Value:
     yes, no, done = Label(), Label(), Label()
     branch_on(b, _evaluate(b, node), yes, no)
     for label, outcome in ((yes, True), (no, False)):
@@ -67,13 +68,13 @@ def evaluate(b: Builder, node: ast.expr) -> Value:
 def _evaluate(b: Builder, node: ast.expr) -> Value:
     match node:
         case ast.Name():
-            return _name(b, node)
+            return read_name(b, node)
         case ast.Attribute():
             owner = b.evaluate(node.value)
             b.locate(node)
             return load_attribute(b, owner, node.attr)
         case ast.Constant():
-            return b.heap.lift(node.value)
+            return constant(b, node.value)
         case ast.Call():
             return evaluate_call(b, node)
         case ast.Compare() | ast.UnaryOp(op=ast.Not()):
@@ -85,9 +86,10 @@ def _evaluate(b: Builder, node: ast.expr) -> Value:
             return binary(b, node.op, left, b.evaluate(node.right))
         case ast.UnaryOp(op=ast.Invert()):
             return invert(b, b.evaluate(node.operand))
+        case ast.UnaryOp(op=ast.USub()):
+            return minus(b, b.evaluate(node.operand))
         case ast.UnaryOp():
-            operator = "add" if isinstance(node.op, ast.UAdd) else "sub"
-            return arithmetic(b, operator, number(0), b.evaluate(node.operand))
+            return arithmetic(b, "add", number(0), b.evaluate(node.operand))
         case ast.IfExp():
             yes, no, done = Label(), Label(), Label()
             b.test(node.test, yes, no)
@@ -99,63 +101,42 @@ def _evaluate(b: Builder, node: ast.expr) -> Value:
             b.assign(node.target, value)
             return value
         case ast.Tuple():
-            return Pack(tuple(b.evaluate(each) for each in node.elts))
-        case ast.List() | ast.Set() | ast.ListComp() | ast.SetComp():
-            return _container(b, node)
+            return _tuple(b, node.elts, ())
+        case ast.List() | ast.Set() | ast.Dict() | ast.ListComp() | ast.SetComp() | ast.DictComp():
+            return display(b, node)
+        case ast.GeneratorExp() if node in b.frame.source.arguments:
+            return display(b, node)
         case ast.Subscript():
             items = b.evaluate(node.value)
             if isinstance(items, Static) and isinstance(items.value, type):
                 return items
-            return subscript(b, items, b.evaluate(node.slice))
+            index = b.evaluate(node.slice)
+            with b.setting(site=node):
+                return subscript(b, items, index)
+        case ast.Slice():
+            bounds = (node.lower, node.upper, node.step)
+            return Pack(tuple(b.evaluate(each) if each else NULL for each in bounds), "slice")
         case ast.JoinedStr():
-            for part in node.values:
-                if isinstance(part, ast.FormattedValue):
-                    b.evaluate(part.value)
-            return _FORMATTED
+            return joined(b, [b.evaluate(part) for part in node.values])
+        case ast.FormattedValue():
+            value = b.evaluate(node.value)
+            return TEXT_OR_EMPTY if node.format_spec or node.conversion == ord("r") else value
+        case ast.Lambda():
+            return make_closure(b, node)
+        case ast.Yield() if b.frame.at_yield:
+            b.frame.at_yield(b.evaluate(node.value) if node.value else NULL)
+            return NULL
     b.locate(node)
     raise unsupported(node)
 
 
-def binary(b: Builder, operator: ast.operator, left: Value, right: Value) -> Value:
-    if type(operator) not in OPERATORS:
-        raise unsupported(operator)
-    if isinstance(operator, (ast.BitAnd, ast.BitOr, ast.BitXor)):
-        return bitwise(b, OPERATORS[type(operator)], left, right)
-    return arithmetic(b, OPERATORS[type(operator)], left, right)
-
-
-def subscript(b: Builder, items: Value, index: Value) -> Value:
-    if not isinstance(items, Pack) or items.tag != "tuple":
-        return call_method(b, items, "__getitem__", index)
-    place, count = numeric(b, index), len(items.items)
-    b.when(less(b, place, number(-count)), lambda: b.throw(IndexError))
-    b.when(negate(b, less(b, place, number(count))), lambda: b.throw(IndexError))
-    if not count:
-        b.throw(IndexError)
-        raise DeadEnd
-    return select(b, arithmetic(b, "mod", place, number(count)), list(enumerate(items.items)))
-
-
-def _name(b: Builder, node: ast.Name) -> Value:
-    name, function = node.id, b.frame.function
-    value = b.variables.get((b.frame.number, name))
-    if value is None and name in b.frame.source.local_names:
-        value = UNASSIGNED
-    if isinstance(value, Unusable):
-        b.locate(node)
-        raise Refusal(value.cause and f"`{name}` {value.cause}", value.repair)
-    if value is not None:
-        return value
-    if name == "NotImplemented" and function.__name__ == "__eq__":
-        return FALSE
-    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
-    if name in cells:
-        return b.heap.lift(cells[name].cell_contents, name)
-    for namespace in (function.__globals__, vars(builtins)):
-        if name in namespace:
-            return b.heap.lift(namespace[name], name)
-    b.locate(node)
-    raise Refusal(f"`{name}` is not defined", f"For a field, write self.{name}; or import it.")
+def _tuple(b: Builder, nodes: Sequence[ast.expr], first: tuple[Value, ...]) -> Value:
+    for place, node in enumerate(nodes, 1):
+        if isinstance(node, ast.Starred):
+            rest = nodes[place:]
+            return with_items(b, b.evaluate(node.value), lambda it: _tuple(b, rest, (*first, *it)))  # noqa: B023
+        first += (b.evaluate(node),)
+    return Pack(first)
 
 
 def _short_circuit(b: Builder, node: ast.BoolOp) -> Value:
@@ -170,26 +151,21 @@ def _short_circuit(b: Builder, node: ast.BoolOp) -> Value:
     return b.arrive(done)
 
 
-def _container(b: Builder, node: ast.List | ast.Set | ast.ListComp | ast.SetComp) -> Value:
-    with b.setting(site=node):
-        container, add = new_container(b, set if isinstance(node, (ast.Set, ast.SetComp)) else list)
-    if isinstance(node, (ast.List, ast.Set)):
-        for item in node.elts:
-            add(b.evaluate(item))
-    else:
-        generate(b, node, [], add)
-    return container
-
-
 def test(b: Builder, node: ast.expr, yes: Label, no: Label) -> None:
     """Go to one of the labels by the expression's truth."""
-    if node not in b.frame.branches:
+    true, false = (Label(), Label()) if node in b.frame.branches else (yes, no)
+    variables = b.variables
+    try:
         with suppress(DeadEnd):
-            _test(b, node, yes, no)
+            _test(b, node, true, false)
+    except Refusal as refusal:
+        if b.frame.hidden or (b.doubtful and isinstance(refusal, Mismatch)):
+            raise
+        b.complain(refusal)
+        b.block, b.variables = b.new_block(), variables
+        b.branch(b.register(BOOL), true, false)
+    if true is yes:
         return
-    true, false = Label(), Label()
-    with suppress(DeadEnd):
-        _test(b, node, true, false)
     b.arm(true, lambda: probes.note_branch(b, node, True), yes)
     b.arm(false, lambda: probes.note_branch(b, node, False), no)
 
@@ -209,7 +185,12 @@ def _test(b: Builder, node: ast.expr, yes: Label, no: Label) -> None:
         case ast.Call(func=ast.Name(id="isinstance"), args=[value, classes], keywords=[]):
             branch_on_class(b, b.evaluate(value), b.evaluate(classes), yes, no)
         case _:
-            _test_value(b, _evaluate(b, node), yes, no)
+            value = _evaluate(b, node)
+            if isinstance(value, BoundMethod) and value.function.__name__ == getattr(
+                node, "attr", ""
+            ):
+                raise Refusal(f"{describe(value)} is not a condition", "Call it.")
+            _test_value(b, value, yes, no)
 
 
 def _test_value(b: Builder, value: Value, yes: Label, no: Label) -> None:
@@ -226,12 +207,12 @@ def _test_chain(b: Builder, node: ast.Compare, yes: Label, no: Label) -> None:
     left = b.evaluate(node.left)
     for operator, operand in zip(node.ops, node.comparators, strict=True):
         if isinstance(operator, (ast.In, ast.NotIn)) and isinstance(operand, (ast.List, ast.Set)):
-            right: Value = Pack(tuple(b.evaluate(each) for each in operand.elts))
+            right = _tuple(b, operand.elts, ())
         else:
             right = b.evaluate(operand)
         onward = Label()
         b.locate(node)
-        with suppress(DeadEnd):
+        with suppress(DeadEnd), b.setting(site=node):
             compare(b, operator, left, right, onward, no)
         b.arrive(onward)
         left = right

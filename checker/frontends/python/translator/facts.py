@@ -13,25 +13,30 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from types import FunctionType, MemberDescriptorType
-from typing import Any, Literal
+from typing import Any, Literal, NoReturn
 
 from poolcheck.frontends.python.translator.annotations import ghost_fields
-from poolcheck.frontends.python.translator.heap import Heap, instance_attributes
+from poolcheck.frontends.python.translator.forms import Form, Mixed, common_types
+from poolcheck.frontends.python.translator.heap import Heap, instance_attributes, items_of
 from poolcheck.frontends.python.translator.roles import CELLS, field_role
 from poolcheck.frontends.python.translator.source import Source, find_source, source_of
+from poolcheck.frontends.python.translator.time_facts import TimeFacts
 from poolcheck.frontends.python.translator.values import (
     Refusal,
+    Retranslate,
     Value,
-    describe,
-    describe_type,
     is_data,
     leaves,
-    operand_of,
     shape,
+    with_leaves,
 )
-from poolcheck.ir.ops import NULL, Const
-from poolcheck.ir.types import INT, MAX_SIZE, Field, FieldRole, Kind, Ref, Type
+from poolcheck.frontends.timing import Timing
+from poolcheck.ir.builder import Unusable
+from poolcheck.ir.instants import SECOND, is_instant
+from poolcheck.ir.ops import NULL, Const, Var
+from poolcheck.ir.types import FLOAT, INT, MAX_SIZE, Field, FieldRole, Kind, Ref, Type
 from poolcheck.language.core import marked
+from poolcheck.language.model import Model
 from poolcheck.language.properties import Property
 
 MISSING: Any = object()
@@ -56,7 +61,12 @@ class Attribute:
     default: Value | None = None
     """What a new object starts with if its constructor assigns nothing."""
     values: list[Value] = field(default_factory=list)
-    """For objects of the initial state: each one's value, by slot."""
+    """For objects of the initial state: each one's value, by slot. Empty if time changes them."""
+
+    @property
+    def any_value(self) -> Value:
+        """Stands for all that it is known to hold."""
+        return with_leaves(self.example, (Var(-1, each.type) for each in self.fields))
 
 
 @dataclass(frozen=True)
@@ -81,6 +91,11 @@ class Watch:
 
 def is_size(value: object) -> bool:
     return type(value) is int and 0 < value <= MAX_SIZE
+
+
+def has_instant(value: Value) -> bool:
+    constants = (leaf for leaf in leaves(value) if isinstance(leaf, Const))
+    return any(leaf.type.timed and is_instant(leaf.value) for leaf in constants)
 
 
 def class_member(cls: type, name: str) -> Any:
@@ -110,7 +125,16 @@ class Facts:
         open_sizes: bool,
         unwinds: bool,
         rewrite: Callable[[Source], Source],
+        timing: Timing,
     ) -> None:
+        self.time = TimeFacts(timing, heap, self, self.start)
+        self.forms: dict[Hashable, Form] = defaultdict(lambda: Form.PLAIN)
+        """By (function, name) for a variable, and by (kind, name) for an attribute."""
+        self.nested: dict[Hashable, Any] = {}
+        """The `NestedFunction` for each syntax node that defines one."""
+        self.made_by: dict[Kind, str] = {}
+        """For each dynamic kind, the `Builder.observer` that creates it."""
+        self._collected: dict[Hashable, dict[Hashable, None]] = defaultdict(dict)
         self._open_sizes = open_sizes
         self._rewrite = rewrite
         self.sources: dict[FunctionType, Source] = {}
@@ -144,6 +168,36 @@ class Facts:
     def revise(self, fact: Hashable) -> None:
         """Record that the fact has changed, so that the routines which relied on it are redone."""
         self.stale.update(self._readers.pop(fact, {}))
+
+    def collect(self, topic: Hashable, item: Hashable = True) -> None:
+        if item not in self._collected[topic]:
+            self._collected[topic][item] = None
+            self.revise(("collected", topic))
+
+    def collected(self, topic: Hashable) -> list[Hashable]:
+        self.rely(("collected", topic))
+        return list(self._collected[topic])
+
+    def start_again(self) -> NoReturn:
+        self.stale[self.routine] = None
+        raise Retranslate
+
+    def reform(self, owner: Kind | FunctionType, name: str, mixed: Unusable) -> NoReturn:
+        """Let a variable or an attribute hold values that its present form cannot."""
+        if not isinstance(mixed, Mixed) or self.forms[owner, name] is Form.BOXED:
+            raise Refusal(mixed.cause and f"`{name}` {mixed.cause}", mixed.repair)
+        self.forms[owner, name] = Form(max(mixed.form, self.forms[owner, name] + 1))
+        if isinstance(owner, Kind):
+            self.attributes[owner].pop(name, None)
+            self.revise((owner, name))
+        self.start_again()
+
+    def keep_values_in(self, kind: Kind) -> NoReturn:
+        self.heap.keep_values_in(kind)
+        for name in self.attributes.pop(kind, ()):
+            self.revise((kind, name))
+        self.revise((kind, "attributes"))
+        self.start_again()
 
     def begin(self, routine: Hashable) -> None:
         self.routine = routine
@@ -188,7 +242,8 @@ class Facts:
             self.revise(("ghost", name))
 
     def ghost_matters(self, name: str) -> bool:
-        return self.keep_ghosts or name in self._read_ghosts
+        # Ghost code can read the clock and compare times, which changes what the clock does.
+        return self.keep_ghosts or name in self._read_ghosts or self.time.is_needed()
 
     @property
     def forgot_ghosts(self) -> bool:
@@ -204,26 +259,56 @@ class Facts:
                 self._discover_initial(kind, name, default)
         return self.attributes[kind].get(name)
 
-    def cells(self, kind: Kind) -> Field:
-        self.rely((kind, CELLS))
-        if CELLS not in self.attributes[kind]:
-            cells = Field(kind, CELLS, mutable=True, array=True, role=FieldRole.ITEMS)
-            for slot, items in enumerate(self.heap.instances.get(kind, ())):
-                for index, item in enumerate(items):
-                    value = operand_of(self.heap.lift(item), "kept in a list")
-                    assert isinstance(value, Const)
-                    self.widen(cells, value.type)
-                    cells.initial[slot, index] = value.value
-            self.attributes[kind][CELLS] = Attribute(kind, CELLS, NULL, [cells], [None])
-        return self.attributes[kind][CELLS].fields[0]
+    def cells(self, kind: Kind, name: str) -> Field:
+        """`name` is CELLS or VALUE_CELLS."""
+        self.rely((kind, name))
+        if name not in self.attributes[kind]:
+            role = FieldRole.ITEMS if name == CELLS else FieldRole.VALUES
+            cells = Field(kind, name, mutable=True, array=True, role=role)
+            found = {
+                (slot, index): self._lift(item, kind, kind.name)
+                for slot, thing in enumerate(self.heap.instances.get(kind, ()))
+                for index, item in enumerate(items_of(thing) if name == CELLS else thing.values())
+            }
+            items = [
+                it if isinstance(it, Const) else self.heap.constant_box(it) for it in found.values()
+            ]
+            for place, item in zip(found, self._in_one_form(kind, name, [*items]), strict=True):
+                assert isinstance(item, Const)
+                self.widen(cells, item.type)
+                cells.initial[place] = item.value
+            self.attributes[kind][name] = Attribute(kind, name, NULL, [cells], [None])
+        return self.attributes[kind][name].fields[0]
+
+    def _lift(self, thing: object, owner: Kind, name: str) -> Value:
+        value = self.heap.lift(thing, name)
+        if not owner.is_clock and not (owner.is_root and name in vars(Model)):
+            self.time.note_numbers(value)
+        return value
+
+    def _in_one_form(self, kind: Kind, name: str, constants: list[Value]) -> list[Value]:
+        while True:
+            form = self.forms[kind, name]
+            values = [self._constant_in(form, each) for each in constants]
+            if not values or not isinstance(mixed := common_types(values), Mixed):
+                return values
+            self.forms[kind, name] = Form(max(mixed.form, form + 1))
+
+    def _constant_in(self, form: Form, value: Value) -> Value:
+        is_scalar = isinstance(value, Const) and value.type.scalar
+        if form is Form.BOXED and (is_scalar or not isinstance(value, Const)):
+            return self.heap.constant_box(value)
+        if form is Form.FLOAT and isinstance(value, Const) and isinstance(value.value, int):
+            if value.type.numeric and not value.type.timed:
+                return Const(value.value * SECOND, FLOAT)
+        return value
 
     def widen(self, target: Field, extra: Type) -> None:
-        wider = target.type.join(extra)
-        if wider is None:
-            what = target.kind.name if target.array else f"`{target.name}{target.subscript}`"
-            raise Refusal(
-                f"{what} holds {describe_type(target.type)}, and gets {describe_type(extra)} here",
-                "Keep to one type: numbers, members of one Enum, or objects; any may be None.",
+        if (wider := target.type.join(extra)) is None:
+            mixed = common_types([Var(-1, target.type), Var(-1, extra)])
+            assert isinstance(mixed, Unusable)
+            self.reform(
+                target.kind, target.name, mixed if target.part is None else Mixed("is mixed")
             )
         if wider != target.type:
             target.type = wider
@@ -231,10 +316,7 @@ class Facts:
 
     def make_mutable(self, attribute: Attribute) -> None:
         if not is_data(attribute.example):
-            raise Refusal(
-                f"`{attribute.name}` holds {describe(attribute.example)}, and is assigned again",
-                "A shared field holds numbers, Enum members, objects, None, or tuples of those.",
-            )
+            self.reform(attribute.kind, attribute.name, Mixed("is assigned again"))
         if not all(each.mutable for each in attribute.fields):
             for each in attribute.fields:
                 each.mutable = True
@@ -279,7 +361,8 @@ class Facts:
             member = class_member(self.heap.classes[kind], name)
             if member is MISSING or isinstance(member, MemberDescriptorType):
                 return
-            default = self.heap.lift(member, name)
+            default = self._lift(member, kind, name)
+        default = self._constant_in(self.forms[kind, name], default)
         attribute = self.declare(kind, name, default)
         attribute.default = default
         for place, leaf in enumerate(leaves(default)):
@@ -293,11 +376,7 @@ class Facts:
         values = [value for value in found if value is not None]
         if len(values) < len(found):
             return
-        if len({shape(value) for value in values}) > 1:
-            raise Refusal(
-                f"`{name}` differs between objects of one kind in a way that is not a number",
-                "Use an int, a bool or an Enum for what tells them apart.",
-            )
+        values = self._in_one_form(kind, name, values)
         attribute = self.declare(kind, name, values[0])
         attribute.values = values
         for place, column in enumerate(zip(*map(leaves, values), strict=True)):
@@ -305,8 +384,12 @@ class Facts:
                 self.widen(attribute.fields[place], leaf.type)
                 attribute.fields[place].initial[slot, 0] = leaf.value
             attribute.fixed[place] = column[0] if len(set(column)) == 1 else None
+        if any(has_instant(value) for value in values):
+            attribute.values, attribute.fixed = [], [None] * len(attribute.fields)
         sizes = [is_size(instance_attributes(it).get(name)) for it in self.heap.instances[kind]]
         if self._open_sizes and any(sizes):
+            if self.forms[kind, name] is not Form.PLAIN:
+                raise Refusal("a size is not kept as a plain number")
             attribute.fields[0].is_size, attribute.fixed = True, [None]
             attribute.never_zero = all(sizes)
         self.settle_mutability(attribute)
@@ -317,29 +400,17 @@ class Facts:
         if kind.collection:
             role = field_role(kind, cls, name)
             if role is FieldRole.MEMBERS:
-                return self.set_of([self.heap.lift(each) for each in thing])
-            return Const(len(thing), INT) if role is FieldRole.LENGTH else None
+                refs = [self.heap.lift(each) for each in thing]
+                members = frozenset(it.value for it in refs if isinstance(it, Const))
+                objects = frozenset(it for it in members if isinstance(it, Ref))
+                kinds = tuple(sorted({it.kind for it in objects}, key=lambda it: it.number))
+                return Const(objects, Type(kinds=kinds, is_set=True))
+            if role is FieldRole.LENGTH:
+                return Const(len(thing), INT)
+            value = getattr(thing, name, inspect.getattr_static(cls, name, MISSING))
+            is_ours = name in ("maxlen", "default_factory", "_walkers")
+            return self.heap.lift(value, name) if is_ours and value is not MISSING else None
         value = instance_attributes(thing).get(name, inspect.getattr_static(cls, name, MISSING))
         if value is MISSING or isinstance(value, MemberDescriptorType):
             return None
-        return self.heap.lift(value, name)
-
-    def set_of(self, members: list[Value]) -> Const:
-        refs = [each.value for each in members if isinstance(each, Const)]
-        kinds = {ref.kind for ref in refs if isinstance(ref, Ref)}
-        for member in members:
-            self.check_member(operand_of(member, "kept in a set").type)
-        ordered = tuple(sorted(kinds, key=lambda kind: kind.number))
-        objects = frozenset(ref for ref in refs if isinstance(ref, Ref))
-        return Const(objects, Type(kinds=ordered, is_set=True))
-
-    def check_member(self, member: Type) -> None:
-        by_identity = all(
-            class_member(self.heap.classes[kind], "__eq__") is object.__eq__
-            for kind in member.kinds
-        )
-        if member.scalar or member.optional or not by_identity:
-            raise Refusal(
-                f"a set holds objects that compare by identity, not {describe_type(member)}",
-                "Use a list, or rule out None first.",
-            )
+        return self._lift(value, kind, name)

@@ -4,14 +4,8 @@ from enum import IntFlag
 
 from poolcheck.frontends.python.translator.builder import Builder
 from poolcheck.frontends.python.translator.facts import class_member
-from poolcheck.frontends.python.translator.scalars import (
-    arithmetic,
-    compute,
-    identical,
-    less,
-    negate,
-    numeric,
-)
+from poolcheck.frontends.python.translator.numbers import arithmetic, less, numeric
+from poolcheck.frontends.python.translator.scalars import compute, identical, negate
 from poolcheck.frontends.python.translator.values import Refusal, Value, describe, number
 from poolcheck.ir import ops
 from poolcheck.ir.ops import Const, Operand

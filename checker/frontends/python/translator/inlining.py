@@ -1,5 +1,6 @@
 """Translates a call by translating the function's body in its place."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from inspect import Parameter, Signature, signature
 from types import FunctionType
@@ -13,43 +14,61 @@ from poolcheck.frontends.python.translator.builder import (
     InlinedCall,
     ShownCall,
 )
+from poolcheck.frontends.python.translator.closures import NestedFunction
+from poolcheck.frontends.python.translator.names import enter_scope
 from poolcheck.frontends.python.translator.values import (
+    TRUE,
+    Mismatch,
     Pack,
-    Refusal,
     Value,
     is_data,
+    keywords_of,
     shown,
 )
 from poolcheck.ir import ops
-from poolcheck.ir.builder import Label
+from poolcheck.ir.builder import DeadEnd, Label
 from poolcheck.ir.ops import NULL, Const, Operand, Var
+from poolcheck.language import threads
 from poolcheck.language.core import marked
+
+MAX_RECURSION = 4
+"""How many calls of one function may be under way at once."""
+_MAX_DEPTH = 60
 
 
 def inline(
     b: Builder,
-    function: FunctionType,
+    callee: FunctionType | Pack,
     receiver: Value | None,
     arguments: list[Value],
     keywords: dict[str, Value],
+    at_yield: Callable[[Value], None] | None = None,
 ) -> Value:
+    """The callee is a function, or a closure."""
+    captured: dict[str, Value] = {}
+    defaults: dict[str, Value] = {}
+    if isinstance(callee, Pack):
+        nested: NestedFunction = callee.record
+        function, source, shared = nested.function, nested.source, nested.shared
+        captured = dict(zip(nested.captured, callee.items, strict=False))
+        defaults = dict(zip(nested.defaults, callee.items[len(captured) :], strict=True))
+    else:
+        function, source, shared = callee, b.facts.source(callee), frozenset[str]()
     hidden = marked(function, "primitive")
-    frame = InlinedCall(
-        next(b.numbers), function, b.facts.source(function), receiver, b.site, hidden
-    )
+    frame = InlinedCall(next(b.numbers), function, source, receiver, b.site, hidden)
+    frame.shared, frame.at_yield = shared, at_yield
     if frame.number > MAX_CALLS:
         raise OverflowError
-    _refuse_recursion(b, frame)
+    _limit_recursion(b, frame)
     given = [*([receiver] if receiver else []), *arguments]
-    parameters = _bind(b, function, given, keywords)
-    b.variables.update({(frame.number, name): value for name, value in parameters.items()})
+    parameters = _bind(b, function, given, keywords, defaults)
 
     is_atomic = marked(function, "atomic")
     is_shown = not b.hidden and (hidden or is_atomic)
     call = b.shown_call if hidden else NO_CALL
     if is_shown:
         call = _shown_call(function, receiver, arguments, keywords)
-    steps_before, instant = b.steps, b.instant
+    steps_before, locks_before, instant = b.steps, b.locks_taken, b.instant
     if is_shown and call.note and instant and not b.constructions:
         b.emit(call.note)
 
@@ -65,11 +84,15 @@ def inline(
             b.step(call.kind, call.operation)
             b.instant = True
         b.locate(frame.source.tree)
+        enter_scope(b, parameters, captured)
         result = _run_body(b, frame)
 
     b.variables = {key: value for key, value in b.variables.items() if key[0] != frame.number}
-    if is_shown and call.note and (instant or b.steps > steps_before) and is_data(result):
-        if function_annotations(function).get("return") is not None:
+    if is_shown and call.note and (instant or b.steps > steps_before):
+        only_locks = (
+            function.__name__ == "acquire" and result is TRUE and b.locks_taken > locks_before
+        )
+        if function_annotations(function).get("return") is not None and not only_locks:
             b.emit(ops.ResultNote(function.__name__, shown(result)))
     return result
 
@@ -88,16 +111,14 @@ def _run_body(b: Builder, frame: InlinedCall) -> Value:
     return b.arrive(exits.get("return", Label()))
 
 
-def _refuse_recursion(b: Builder, frame: InlinedCall) -> None:
-    for place, outer in enumerate(b.frames):
-        if outer.function is frame.function and _kinds(outer.receiver) == _kinds(frame.receiver):
-            chain = [each.function.__name__ for each in (*b.frames[place:], frame)]
-            raise Refusal(
-                f"recursion is not supported ({' -> '.join(chain)})",
-                "Write it as a loop, so that a thread's state stays finite.",
-            )
-    if len(b.frames) > 40:
-        raise Refusal("calls nest more than 40 deep", "If this is recursion, write it as a loop.")
+def _limit_recursion(b: Builder, frame: InlinedCall) -> None:
+    same = [it for it in b.frames if it.function is frame.function]
+    if sum(_kinds(it.receiver) == _kinds(frame.receiver) for it in same) >= MAX_RECURSION:
+        b.give_up(f"{frame.function.__name__} recurses more than {MAX_RECURSION} deep")
+        raise DeadEnd
+    if len(b.frames) > _MAX_DEPTH:
+        b.give_up(f"calls nest more than {_MAX_DEPTH} deep")
+        raise DeadEnd
 
 
 def _kinds(receiver: Value | None) -> object:
@@ -110,19 +131,25 @@ def _signature(function: FunctionType) -> Signature:
 
 
 def _bind(
-    b: Builder, function: FunctionType, arguments: list[Value], keywords: dict[str, Value]
+    b: Builder,
+    function: FunctionType,
+    arguments: list[Value],
+    keywords: dict[str, Value],
+    defaults: dict[str, Value],
 ) -> dict[str, Value]:
     declared = _signature(function)
     try:
         given = declared.bind(*arguments, **keywords).arguments
     except TypeError as error:
         names = ", ".join(name for name in declared.parameters if name != "self")
-        raise Refusal(f"{function.__qualname__}(): {error}", f"It takes ({names}).") from None
+        cause = f"{function.__qualname__}(): {error}"
+        is_certain = not marked(function, "primitive")
+        raise Mismatch(cause, f"It takes ({names}).", TypeError if is_certain else None) from None
     values: dict[str, Value] = {}
     for name, parameter in declared.parameters.items():
         if parameter.kind is Parameter.VAR_KEYWORD:
-            raise Refusal(f"{function.__qualname__} takes **{name}", "Name each parameter.")
-        if parameter.kind is Parameter.VAR_POSITIONAL:
+            values[name] = keywords_of(given.get(name, {}))
+        elif parameter.kind is Parameter.VAR_POSITIONAL:
             values[name] = Pack(given.get(name, ()))
         elif name in given:
             values[name] = given[name]
@@ -130,7 +157,9 @@ def _bind(
                 annotation = function_annotations(function).get(name, object)
                 check_type(b.heap, given[name], annotation, f"`{name}` of {function.__name__}")
         else:
-            values[name] = b.heap.lift(parameter.default, name)
+            values[name] = defaults.get(name) or b.heap.lift(parameter.default, name)
+            if not marked(function, "primitive"):
+                b.facts.time.note_numbers(values[name])
     return values
 
 
@@ -156,7 +185,9 @@ def _shown_call(
         kind = ops.StepKind.NEXT_ITEM if prefix else ops.StepKind.CALL
         return ShownCall(kind, f"{prefix}__next__()")
     given = [*(("", value) for value in arguments), *keywords.items()]
-    noted = tuple(ops.Argument(shown(value), key) for key, value in given if is_data(value))
+    # A new thread's name says what it runs.
+    given = [it for it in given if is_data(it[1]) or function is not threads.spawn]
+    noted = tuple(ops.Argument(shown(value), key) for key, value in given)
     qualifier, _, method = name.rpartition(".")
     note = ops.CallNote(method, owner, noted, qualifier)
     return ShownCall(ops.StepKind.CALL, f"{prefix}{name}()", note)

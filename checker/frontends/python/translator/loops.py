@@ -1,24 +1,34 @@
-"""Loops, and walking over ranges, tuples, lists and sets."""
+"""Loops, and walking over whatever can be walked."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from enum import EnumType
+from functools import partial
 
 from poolcheck.frontends.python.translator.attributes import call_method, load_attribute
-from poolcheck.frontends.python.translator.builder import Builder, Key, Variables, common_types
+from poolcheck.frontends.python.translator.boxes import may_be_boxed, opened
+from poolcheck.frontends.python.translator.builder import Builder, Key, Variables
+from poolcheck.frontends.python.translator.comparisons import forget_values
+from poolcheck.frontends.python.translator.facts import has_instant
+from poolcheck.frontends.python.translator.forms import common_types
+from poolcheck.frontends.python.translator.heap import items_of
+from poolcheck.frontends.python.translator.numbers import arithmetic, integer, less
 from poolcheck.frontends.python.translator.scalars import (
-    arithmetic,
     compute,
     each_kind,
     identical,
     if_none,
-    less,
+    negate,
     select,
 )
 from poolcheck.frontends.python.translator.values import (
+    Mismatch,
     Pack,
     Refusal,
+    Static,
     Value,
     describe,
+    is_tuple,
     leaves,
     number,
     operand_of,
@@ -26,10 +36,11 @@ from poolcheck.frontends.python.translator.values import (
 )
 from poolcheck.ir import ops
 from poolcheck.ir.builder import UNASSIGNED, DeadEnd, Label, Unusable, narrowed, same_source
-from poolcheck.ir.ops import Const, Operand, Var
+from poolcheck.ir.ops import NULL, Const, Operand, StepKind, Var
 from poolcheck.ir.types import INT, Kind, Ref, Type
-from poolcheck.language.containers import Deque, Sequence, Set
 from poolcheck.language.crowds import Roster
+from poolcheck.language.standard.sequences import Cells, List, Walked
+from poolcheck.language.standard.sets import Set, ValueSet
 
 MAX_UNORDERED = 32
 
@@ -121,39 +132,66 @@ def iterate(
     With `any_order`, the caller promises that the result does not depend on the order. The items
     can then be visited as a set, which keeps them interchangeable for symmetry reduction.
     """
-    if isinstance(items, Pack) and items.tag == "range":
-        _count(b, items, changing, visit)
-    elif isinstance(items, Pack) and items.tag == "enumerate":
-        _enumerate(b, items, changing, visit)
+    changing = list(changing)
+    if may_be_boxed(b, items):
+        walk = partial(
+            iterate, b, changing=changing, visit=visit, any_order=any_order, copying=copying
+        )
+        opened(b, items, walk)
     elif isinstance(items, Pack) and items.tag == "tuple":
         _walk_tuple(b, items.items, changing, visit, any_order)
+    elif isinstance(items, Pack) and items.tag == "range":
+        _count(b, items, changing, visit)
+    elif isinstance(items, Pack) and items.tag == "keywords":
+        _walk_tuple(b, tuple(map(Static, items.record)), changing, visit, False)
+    elif isinstance(items, Pack) and items.tag in ("enumerate", "zip"):
+        _enumerate(b, items, changing, visit, copying)
+    elif isinstance(items, Pack) and items.tag == "reversed":
+        opened(b, items.items[0], lambda content: _walk_backwards(b, content, changing, visit))
+    elif isinstance(items, Pack) and items.tag == "members":
+        _walk_members(b, operand_of(items.items[0], "walked"), changing, visit, in_one_order=True)
+    elif isinstance(items, Pack) and items.tag == "view":
+        mapping, method = operand_of(items.items[0], "walked"), items.items[1]
+        assert isinstance(method, Static)
+        _walk_cells(b, mapping, method.value, changing, visit, is_watched=not copying)
+    elif isinstance(items, Static) and isinstance(items.value, (str, EnumType)):
+        _walk_tuple(b, tuple(map(b.heap.lift, items.value)), changing, visit, False)
     elif isinstance(items, (Var, Const)) and not items.type.scalar:
 
-        def walk(collection: Operand, kind: Kind) -> None:
-            if b.heap.classes[kind] is Deque and not (b.observer or copying):
-                raise Refusal(
-                    "a loop over a deque would raise if the deque changed meanwhile",
-                    "Loop over a copy, list(the_deque), or use a list.",
-                )
-            if issubclass(b.heap.classes[kind], Sequence):
-                _walk_list(b, collection, kind, changing, visit, any_order)
-            elif b.heap.classes[kind] is Set:
+        def walk_one(collection: Operand, kind: Kind) -> None:
+            cls = b.heap.classes[kind]
+            if cls is Set:
                 _walk_set(b, collection, changing, visit, any_order)
-            elif b.heap.classes[kind] is Roster:
+            elif cls is Roster:
                 _walk_roster(b, collection, changing, visit, any_order)
-            else:
+            elif not issubclass(cls, Cells):
                 raise _not_iterable(collection)
+            elif cls is ValueSet and not b.observer and not (copying and any_order):
+                _walk_values(b, collection, changing, visit, is_watched=not copying)
+            elif cls is ValueSet and not any_order:
+                raise _depends_on_order(b)
+            elif known := _constant_items(b, collection, kind) if any_order else None:
+                _walk_tuple(b, known, changing, visit, any_order)
+            else:
+                is_watched = issubclass(cls, Walked) and not copying
+                _walk_cells(b, collection, "_item_at", changing, visit, is_watched=is_watched)
 
-        if_none(
-            b, items, lambda: b.throw(TypeError), lambda collection: each_kind(b, collection, walk)
-        )
+        if_none(b, items, lambda: b.throw(TypeError), lambda it: each_kind(b, it, walk_one))
     else:
         raise _not_iterable(items)
 
 
 def _not_iterable(items: Value) -> Refusal:
+    return Mismatch(
+        f"a loop cannot run over {describe(items)}",
+        "Loop over a range, a tuple, a list, a deque, a set or a dict.",
+    )
+
+
+def _depends_on_order(b: Builder) -> Refusal:
     return Refusal(
-        f"a loop cannot run over {describe(items)}", "Loop over a range, a tuple, a list or a set."
+        f"{b.observer} cannot depend on the order in which a set is walked",
+        "Use all(...), any(...), sum(...) or sorted(...).",
     )
 
 
@@ -172,12 +210,12 @@ def _with_cursor(
 
 def _count(b: Builder, bounds: Pack, changing: Iterable[Key], visit: Visit) -> None:
     start, stop, stride = bounds.items
-    assert isinstance(stride, Const) and isinstance(stride.value, int)
-    rising = stride.value > 0
+    rising = less(b, number(0), stride)
 
     def advance(cursor: Operand, key: Key, done: Label) -> None:
         inside = Label()
-        b.branch(less(b, cursor, stop) if rising else less(b, stop, cursor), inside, done)
+        goes_on = b.either(rising, lambda: less(b, cursor, stop), lambda: less(b, stop, cursor))
+        b.branch(operand_of(goes_on, "tested"), inside, done)
         b.arrive(inside)
         visit(cursor)
         b.variables[key] = arithmetic(b, "add", cursor, stride)
@@ -185,16 +223,29 @@ def _count(b: Builder, bounds: Pack, changing: Iterable[Key], visit: Visit) -> N
     _with_cursor(b, arithmetic(b, "add", start, number(0)), changing, advance)
 
 
-def _enumerate(b: Builder, arguments: Pack, changing: Iterable[Key], visit: Visit) -> None:
-    key = (next(b.numbers), "count")
-    b.variables[key] = arguments.items[1]
+def _enumerate(
+    b: Builder, arguments: Pack, changing: Iterable[Key], visit: Visit, copying: bool
+) -> None:
+    """Also for `zip`, which indexes copies of all but its first argument."""
+    key, is_zip = (next(b.numbers), "count"), arguments.tag == "zip"
+    first, *others = arguments.items
+    b.variables[key] = number(0) if is_zip else others[0]
+    for place, other in enumerate(others if is_zip else ()):
+        with b.setting(site=(b.position, place)):
+            others[place] = b.call(Static(list), other)
 
     def numbered(item: Value) -> None:
-        count = b.held(key)
-        visit(Pack((count, item)))
+        count, row = b.held(key), [item]
+        with b.setting(instant=True, quiet=True):
+            for other in others if is_zip else ():
+                is_over = negate(b, less(b, count, call_method(b, other, "__len__")))
+                b.when(is_over, lambda: b.leave(way))
+                row.append(call_method(b, other, "__getitem__", count))
+        visit(Pack(tuple(row) if is_zip else (count, item)))
         b.variables[key] = arithmetic(b, "add", count, number(1))
 
-    iterate(b, arguments.items[0], [key, *changing], numbered)
+    way = f"end of zip {key[0]}"
+    b.catching(way, lambda: iterate(b, first, [key, *changing], numbered, copying=copying))
 
 
 def _walk_tuple(
@@ -204,7 +255,7 @@ def _walk_tuple(
     if any_order and 1 < len(refs) == len(items) <= MAX_UNORDERED:
         kinds = tuple(sorted({ref.kind for ref in refs}, key=lambda kind: kind.number))
         members = Const(frozenset(refs), Type(kinds=kinds, is_set=True))
-        _walk_members(b, members, changing, visit, lambda: None)
+        _walk_members(b, members, changing, visit)
     elif len(items) > 1 and not isinstance(common_types(items), Unusable):
         cases = list(enumerate(items))
         bounds = Pack((number(0), number(len(items)), number(1)), "range")
@@ -215,42 +266,111 @@ def _walk_tuple(
                 visit(item)
 
 
-def _walk_list(
-    b: Builder, items: Operand, kind: Kind, changing: Iterable[Key], visit: Visit, any_order: bool
+def _constant_items(b: Builder, items: Operand, kind: Kind) -> tuple[Value, ...] | None:
+    """The items of a collection that nothing changes."""
+    b.facts.rely((kind, "changes"))
+    if (
+        not isinstance(items, Const)
+        or not isinstance(items.value, Ref)
+        or kind in b.facts.changed_lists
+    ):
+        return None
+    known = tuple(map(b.heap.lift, items_of(b.heap.instances[kind][items.value.slot])))
+    return None if any(map(has_instant, known)) else known
+
+
+def _fetch(
+    b: Builder, items: Operand, method: str, cursor: Operand, done: Label, is_watched: bool
+) -> Value:
+    """Call the method that gives a loop's next item. If there is none, jump to `done`."""
+    item: Value = NULL
+    with b.scope(lambda way: way is StopIteration) as exits:
+        if is_watched:
+            with b.one_step(StepKind.NEXT_ITEM, f"{describe(items)}.__next__()"):
+                call_method(b, items, "_check_walk")
+                item = call_method(b, items, method, cursor)
+        else:
+            item = call_method(b, items, method, cursor)
+    done.arrivals += forget_values(exits.get(StopIteration, Label())).arrivals
+    if b.block is None:
+        raise DeadEnd
+    return item
+
+
+def _watching(b: Builder, items: Operand, is_watched: bool, walk: Callable[[], None]) -> None:
+    """Make a change to the collection raise an exception in the loop."""
+    if not is_watched:
+        walk()
+        return
+    is_nested = call_method(b, items, "_begin_walk")
+
+    def end(*_: object) -> None:
+        with b.setting(instant=True, quiet=True):
+            call_method(b, items, "_end_walk", is_nested)
+
+    b.protect(walk, end)
+
+
+def _walk_cells(
+    b: Builder,
+    items: Operand,
+    method: str,
+    changing: Iterable[Key],
+    visit: Visit,
+    *,
+    is_watched: bool,
 ) -> None:
-    if any_order and isinstance(items, Const) and isinstance(items.value, Ref):
-        b.facts.rely((kind, "changes"))
-        if kind not in b.facts.changed_lists:
-            known = b.heap.instances[kind][items.value.slot]
-            _walk_tuple(b, tuple(map(b.heap.lift, known)), changing, visit, any_order)
-            return
+    is_watched = is_watched and not b.observer
 
     def advance(cursor: Operand, key: Key, done: Label) -> None:
-        with b.scope(lambda way: way is StopIteration) as exits:
-            item = call_method(b, items, "_item_at", cursor)
-        done.arrivals += exits.get(StopIteration, Label()).arrivals
-        if b.block is not None:
-            visit(item)
-            b.variables[key] = arithmetic(b, "add", cursor, number(1))
+        visit(_fetch(b, items, method, cursor, done, is_watched))
+        b.variables[key] = arithmetic(b, "add", cursor, number(1))
 
-    _with_cursor(b, number(0), changing, advance)
+    _watching(b, items, is_watched, lambda: _with_cursor(b, number(0), changing, advance))
+
+
+def _walk_values(
+    b: Builder, items: Operand, changing: Iterable[Key], visit: Visit, *, is_watched: bool
+) -> None:
+    def advance(visited: Operand, key: Key, done: Label) -> None:
+        found = _fetch(b, items, "_unvisited", visited, done, is_watched)
+        assert isinstance(found, Pack)
+        member, b.variables[key] = found.items
+        visit(member)
+
+    _watching(b, items, is_watched, lambda: _with_cursor(b, number(0), changing, advance))
+
+
+def _walk_backwards(b: Builder, items: Value, changing: Iterable[Key], visit: Visit) -> None:
+    if is_tuple(items):
+        _walk_tuple(b, items.items[::-1], changing, visit, False)
+        return
+    kinds = items.type.kinds if isinstance(items, (Var, Const)) else ()
+    if not kinds or any(b.heap.classes[kind] is not List for kind in kinds):
+        with b.setting(site=(b.position, "reversed")):
+            items = b.call(Static(list), items)
+    sequence = operand_of(items, "reversed")
+
+    def advance(cursor: Operand, key: Key, done: Label) -> None:
+        visit(_fetch(b, sequence, "_item_before", cursor, done, False))
+        b.variables[key] = arithmetic(b, "sub", cursor, number(1))
+
+    _with_cursor(b, integer(b, call_method(b, sequence, "__len__")), changing, advance)
 
 
 def _walk_set(
     b: Builder, items: Operand, changing: Iterable[Key], visit: Visit, any_order: bool
 ) -> None:
     if b.observer and not any_order:
-        raise Refusal(
-            f"{b.observer} cannot depend on the order in which a set is walked",
-            "Use all(...), any(...) or sum(...) with a generator expression.",
-        )
+        raise _depends_on_order(b)
     members = operand_of(call_method(b, items, "__iter__"), "walked")
 
-    def check_unchanged() -> None:
+    def visit_and_check(member: Value) -> None:
+        visit(member)
         if not b.observer:
             call_method(b, items, "_unchanged", members)
 
-    _walk_members(b, members, changing, visit, check_unchanged)
+    _walk_members(b, members, changing, visit_and_check)
 
 
 def _walk_roster(
@@ -264,11 +384,16 @@ def _walk_roster(
     is_at_end = getattr(b.facts.routine, "form", None) == "at_end"
     for name in ("_enrolled",) if is_at_end else ("_enrolled", "_awaited"):
         members = operand_of(load_attribute(b, roster, name), "walked")
-        _walk_members(b, members, changing, visit, lambda: None)
+        _walk_members(b, members, changing, visit)
 
 
 def _walk_members(
-    b: Builder, members: Operand, changing: Iterable[Key], visit: Visit, after: Callable[[], None]
+    b: Builder,
+    members: Operand,
+    changing: Iterable[Key],
+    visit: Visit,
+    *,
+    in_one_order: bool = False,
 ) -> None:
     if not members.type.kinds:
         return
@@ -278,9 +403,9 @@ def _walk_members(
         b.branch(identical(b, compute(b, "size", INT, rest), number(0)), done, inside)
         b.arrive(inside)
         member = b.register(member_type)
-        b.emit(ops.Compute(member, "first", (rest,)) if b.observer else ops.Choose(member, rest))
+        is_fixed = b.observer or in_one_order
+        b.emit(ops.Compute(member, "first", (rest,)) if is_fixed else ops.Choose(member, rest))
         b.variables[key] = compute(b, "without", rest.type, rest, member)
         visit(narrowed(member, member_type))
-        after()
 
     _with_cursor(b, members, changing, advance)

@@ -9,10 +9,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from types import FunctionType
 
-from poolcheck.frontends.python.translator.attributes import read, write
+from poolcheck.frontends.python.translator.attributes import load_attribute, read, write
+from poolcheck.frontends.python.translator.boxes import may_be_boxed
 from poolcheck.frontends.python.translator.builder import Builder, InlinedCall, Way
+from poolcheck.frontends.python.translator.claims import judge_claim
+from poolcheck.frontends.python.translator.comparisons import truth
 from poolcheck.frontends.python.translator.facts import Attribute, Watch, names_of
-from poolcheck.frontends.python.translator.scalars import arithmetic, each_kind, negate
+from poolcheck.frontends.python.translator.numbers import arithmetic
+from poolcheck.frontends.python.translator.scalars import each_kind, negate
 from poolcheck.frontends.python.translator.source import source_of
 from poolcheck.frontends.python.translator.values import (
     FALSE,
@@ -22,13 +26,14 @@ from poolcheck.frontends.python.translator.values import (
     Static,
     Value,
     describe,
+    leaves,
     number,
     operand_of,
     pointer,
 )
 from poolcheck.ir import ops, tags
 from poolcheck.ir.builder import DeadEnd, Label, Unusable
-from poolcheck.ir.ops import Const, Operand, Var
+from poolcheck.ir.ops import NULL, Const, Operand, Var
 from poolcheck.ir.types import BOOL, FieldRole, Kind
 from poolcheck.language.core import marked
 from poolcheck.language.properties import Property
@@ -250,24 +255,41 @@ def _check_call(b: Builder, check: Property, result: Value | None) -> None:
                 "After the model, a property takes the method's parameters and locals, "
                 "`this` for its receiver, and `result`.",
             )
-        arguments[name] = value
+        arguments[name] = load_attribute(b, value, "value") if name in frame.shared else value
     with b.setting(watched_call=(frame, check) if check.after else None):
         check_property(b, check, arguments)
+
+
+def _may_be_bool(b: Builder, verdict: Value) -> bool:
+    """As the result of `self.items and self.count > 0` is, if it is never None."""
+    boxes = [b.heap.boxes.get(kind) for leaf in leaves(verdict) for kind in leaf.type.kinds]
+    contents = (leaf.type for box in boxes if box for leaf in leaves(box.example))
+    return may_be_boxed(b, verdict) and not leaves(verdict)[0].type.optional and BOOL in contents
 
 
 def check_property(b: Builder, check: Property, arguments: dict[str, Value]) -> None:
     assert check.function is not None
     hit, done = Label(), Label()
     b.emit(ops.Cover(check.name))
-    with b.observing("a property"), b.setting(frames=[], constructions=[]):
-        verdict = b.call(Static(check.function), pointer(b.heap.root), **arguments)
+    function = check.function
+
+    def test(on_hit: Label) -> None:
+        verdict = b.call(Static(function), pointer(b.heap.root), **arguments)
         if not isinstance(verdict, (Var, Const)) or verdict.type != BOOL:
-            b.position = source_of(check.function).position(source_of(check.function).tree)
-            raise Refusal(
-                f"property {check.name} gives {describe(verdict)}",
-                "Return True or False on every path.",
-            )
-        b.branch(verdict if check.is_sought else negate(b, verdict), hit, done)
+            b.position = source_of(function).position(source_of(function).tree)
+            if verdict == NULL or not _may_be_bool(b, verdict):
+                raise Refusal(
+                    f"property {check.name} gives {describe(verdict)}",
+                    "Return True or False on every path.",
+                )
+        holds = truth(b, verdict)
+        b.branch(holds if check.is_sought else negate(b, holds), on_hit, done)
+
+    with b.observing("a property"), b.setting(frames=[], constructions=[], fresh=set()):
+        if check.is_sought or check.is_liveness:
+            test(hit)
+        else:
+            judge_claim(b, test, done, hit)
     with suppress(DeadEnd):
         b.arrive(hit)
         shown = {name: it for name, it in arguments.items() if isinstance(it, (Var, Const))}

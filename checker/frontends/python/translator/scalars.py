@@ -1,4 +1,4 @@
-"""Arithmetic and tests on operands, folded where they are constants."""
+"""Computing with operands and branching on them, folded where they are constants."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -9,13 +9,12 @@ from poolcheck.frontends.python.translator.values import (
     TRUE,
     Refusal,
     Value,
-    describe,
     number,
 )
 from poolcheck.ir import operators, ops
 from poolcheck.ir.builder import DeadEnd, Label
 from poolcheck.ir.ops import NULL, Const, Operand, Var
-from poolcheck.ir.types import BOOL, INT, NONE, Kind, Type, reference
+from poolcheck.ir.types import BOOL, BOOLEAN, NONE, Kind, Type
 
 
 def compute(b: Builder, operator: str, result: Type, *operands: Operand) -> Operand:
@@ -37,6 +36,8 @@ def identical(b: Builder, left: Operand, right: Operand) -> Operand:
     if isinstance(left, Var) and isinstance(right, Var) and left.number == right.number:
         return TRUE
     if isinstance(left, Var) and left.number in b.nonzero and right == number(0):
+        return FALSE
+    if isinstance(right, Const) and first.scalar is BOOLEAN and right.value not in (0, 1, None):
         return FALSE
     overlap = (
         (first.optional and second.optional)
@@ -72,17 +73,35 @@ def each_kind(b: Builder, operand: Operand, body: Callable[[Operand, Kind], Valu
     kinds = operand.type.kinds
     if len(kinds) == 1:
         return body(operand, kinds[0]) or NULL
+    refusals: list[Refusal] = []
+
+    def of_one(instance: Operand) -> Value:
+        outcome = b.attempt(lambda: body(instance, instance.type.kinds[0]))
+        if isinstance(outcome, Refusal):
+            refusals.append(outcome)
+            if len(refusals) == len(kinds):
+                raise refusals[0]
+            raise DeadEnd
+        return outcome
+
+    return each_group(b, operand, [(kind,) for kind in kinds], of_one)
+
+
+def each_group(
+    b: Builder, operand: Operand, groups: list[tuple[Kind, ...]], body: Callable[[Operand], Value]
+) -> Value:
+    """Branch on which group has the kind of the reference, and narrow its type to that group."""
     done = Label()
-    for kind in kinds:
+    for group in groups:
         this, other = Label(), Label()
         matches: Operand = TRUE
-        if kind is not kinds[-1]:
-            matches = b.register(BOOL)
-            b.emit(ops.IsKind(matches, operand, kind))
+        for kind in group if group is not groups[-1] else ():
+            b.emit(ops.IsKind(is_kind := b.register(BOOL), operand, kind))
+            matches = is_kind if matches is TRUE else compute(b, "or", BOOL, matches, is_kind)
         b.branch(matches, this, other)
         with suppress(DeadEnd):
             b.arrive(this)
-            b.goto(done, body(b.narrow(operand, reference(kind)), kind) or NULL)
+            b.goto(done, body(b.narrow(operand, Type(kinds=group))))
         with suppress(DeadEnd):
             b.arrive(other)
     return b.arrive(done)
@@ -101,32 +120,3 @@ def select(b: Builder, key: Operand, cases: Sequence[tuple[int, Value]]) -> Valu
             b.arrive(other)
         b.goto(done, cases[-1][1])
     return b.arrive(done)
-
-
-def numeric(b: Builder, value: Value) -> Operand:
-    """The value as a number, raising TypeError in the model where it is None."""
-    if not isinstance(value, (Var, Const)) or not (value.type.numeric or value.type == NONE):
-        raise Refusal(
-            f"type error: {describe(value)} is not a number",
-            "Arithmetic and ordering work on ints, bools and members of an IntEnum. "
-            "To add to a list, use append or extend.",
-        )
-    result = if_none(
-        b, value, lambda: b.throw(TypeError, "None is no number"), lambda present: present
-    )
-    assert isinstance(result, (Var, Const))
-    return result
-
-
-def less(b: Builder, left: Value, right: Value) -> Operand:
-    return compute(b, "lt", BOOL, numeric(b, left), numeric(b, right))
-
-
-def arithmetic(b: Builder, operator: str, first: Value, second: Value) -> Operand:
-    left, right = numeric(b, first), numeric(b, second)
-    if operator in ("floordiv", "mod"):
-        b.when(identical(b, right, number(0)), lambda: b.throw(ZeroDivisionError))
-    if operator in ("shl", "shr"):
-        b.when(less(b, right, number(0)), lambda: b.throw(ValueError, "negative shift count"))
-    logical = operator in ("and", "or", "xor") and left.type == right.type == BOOL
-    return compute(b, operator, BOOL if logical else INT, left, right)

@@ -12,11 +12,11 @@ from typing import Any
 
 from poolcheck.frontends.python.translator.facts import Facts, is_size
 from poolcheck.frontends.python.translator.heap import (
-    CONTAINERS,
     Heap,
     instance_attributes,
     is_object,
 )
+from poolcheck.frontends.python.translator.stand_ins import CONTAINERS
 
 
 def outline_of(heap: Heap) -> Hashable:
@@ -34,7 +34,8 @@ def outline_of(heap: Heap) -> Hashable:
 
     def of_object(thing: Any) -> Hashable:
         if type(thing) in CONTAINERS:
-            return tuple(map(of_value, thing))
+            items = thing.items() if isinstance(thing, dict) else thing
+            return getattr(thing, "maxlen", None), *map(of_value, items)
         fields = instance_attributes(thing).items()
         return tuple((name, "size" if is_size(it) else of_value(it)) for name, it in fields)
 

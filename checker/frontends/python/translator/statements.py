@@ -1,6 +1,9 @@
 """Statements."""
 
 import ast
+import importlib
+import re
+import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -11,22 +14,28 @@ from poolcheck.frontends.python.translator.annotations import (
     resolve,
 )
 from poolcheck.frontends.python.translator.attributes import (
-    call_method,
     load_attribute,
     store_attribute,
 )
-from poolcheck.frontends.python.translator.builder import GHOSTS, Builder, Key, Way
+from poolcheck.frontends.python.translator.builder import GHOSTS, Builder, Key
+from poolcheck.frontends.python.translator.closures import make_closure
+from poolcheck.frontends.python.translator.contexts import with_statement
 from poolcheck.frontends.python.translator.exceptions import (
     assert_statement,
     raise_statement,
     try_statement,
 )
-from poolcheck.frontends.python.translator.expressions import binary, subscript
 from poolcheck.frontends.python.translator.loops import iterate, loop
-from poolcheck.frontends.python.translator.source import assigned_names
+from poolcheck.frontends.python.translator.names import assign_name
+from poolcheck.frontends.python.translator.operators import binary, change_item, subscript
+from poolcheck.frontends.python.translator.patterns import match_statement
+from poolcheck.frontends.python.translator.scopes import assigned_names
+from poolcheck.frontends.python.translator.spreading import with_items
 from poolcheck.frontends.python.translator.unsupported import unsupported
 from poolcheck.frontends.python.translator.values import (
+    UNKNOWN,
     BoundMethod,
+    Mismatch,
     Pack,
     Refusal,
     Static,
@@ -34,9 +43,8 @@ from poolcheck.frontends.python.translator.values import (
     describe,
 )
 from poolcheck.ir import ops
-from poolcheck.ir.builder import DeadEnd, Label, Unusable
-from poolcheck.ir.ops import NULL, Const
-from poolcheck.language.core import atomic
+from poolcheck.ir.builder import UNASSIGNED, DeadEnd, Label
+from poolcheck.ir.ops import NULL
 
 
 def is_docstring(node: ast.stmt) -> bool:
@@ -60,15 +68,28 @@ def execute(b: Builder, statements: Sequence[ast.stmt]) -> None:
         except DeadEnd:
             b.block = None
         except Refusal as refusal:
-            if b.frame.hidden:
+            if b.frame.hidden or (b.doubtful and isinstance(refusal, Mismatch)):
                 raise
             b.complain(refusal)
-            b.block = None if isinstance(node, (ast.Return, ast.Raise)) else b.new_block()
-            b.variables = variables | {key: Unusable() for key in _changing(b, node)}
+            b.block = b.new_block()
+            b.variables = variables | dict.fromkeys(_changing(b, node), UNKNOWN)
+            _examine_the_rest(b, node)
+
+
+def _examine_the_rest(b: Builder, node: ast.stmt) -> None:
+    """Go on after a statement that was refused, and through any statements inside it."""
+    if isinstance(node, ast.Return):
+        b.leave("return", UNKNOWN)
+    elif isinstance(node, (ast.For, ast.With, ast.Match)):
+        variables = dict(b.variables)
+        for part in getattr(node, "cases", [node]):
+            with b.scope(lambda way: True):
+                b.execute(part.body)
+            b.block, b.variables = b.new_block(), dict(variables)
 
 
 def _changing(b: Builder, node: ast.AST) -> list[Key]:
-    return [(b.frame.number, name) for name in sorted(assigned_names(node))]
+    return [(b.frame.number, name) for name in sorted(assigned_names(node) - b.frame.shared)]
 
 
 def _statement(b: Builder, node: ast.stmt) -> None:
@@ -97,14 +118,23 @@ def _statement(b: Builder, node: ast.stmt) -> None:
         case ast.Continue():
             b.leave("continue")
         case ast.With():
-            _with(b, node, node.items)
+            with_statement(b, node, node.items)
+        case ast.Match():
+            match_statement(b, node)
+        case ast.FunctionDef():
+            assign_name(b, node.name, make_closure(b, node))
+        case ast.Delete():
+            for target in node.targets:
+                _delete(b, target)
+        case ast.Import() | ast.ImportFrom(level=0):
+            _import(b, node)
         case ast.Try():
             try_statement(b, node)
         case ast.Raise():
             raise_statement(b, node)
         case ast.Assert():
             assert_statement(b, node)
-        case ast.Pass():
+        case ast.Pass() | ast.Nonlocal():
             pass
         case _:
             raise unsupported(node)
@@ -122,6 +152,8 @@ def _assignment(b: Builder, targets: list[ast.expr], translate: Callable[[], Non
         translate()
         return
     b.forbid_observer(f"assign to `{ghosts[0]}`")
+    if re.search(r"\b(monotonic|time|perf_counter)\(\)", b.position.text):
+        b.facts.read_ghost(ghosts[0])  # Leaving it out could leave out the clock.
     if (GHOSTS, ghosts[0]) in b.variables:
         # This step has assigned the field already. Without a new step, no state would hold that
         # first value, and properties could not see it.
@@ -152,44 +184,77 @@ def _assign_annotated(b: Builder, node: ast.AnnAssign) -> None:
 def assign(b: Builder, target: ast.expr, value: Value) -> None:
     match target:
         case ast.Name():
-            b.variables[b.frame.number, target.id] = value
+            assign_name(b, target.id, value)
         case ast.Attribute():
             owner = b.evaluate(target.value)
             b.locate(target)
             store_attribute(b, owner, target.attr, value)
         case ast.Subscript():
-            _store_item(b, b.evaluate(target.value), b.evaluate(target.slice), value)
+            items, index = b.evaluate(target.value), b.evaluate(target.slice)
+            with b.setting(site=target):
+                change_item(b, items, index, value)
         case ast.Tuple() | ast.List():
-            if not isinstance(value, Pack) or value.tag != "tuple":
-                raise Refusal(f"{describe(value)} cannot be unpacked", "Only tuples can.")
-            if len(value.items) != len(target.elts):
-                cause = f"{len(value.items)} values are unpacked into {len(target.elts)} names"
-                raise Refusal(cause, "Give one name for each value.")
-            for each, item in zip(target.elts, value.items, strict=True):
-                b.assign(each, item)
+            _unpack(b, target.elts, value)
         case _:
             raise unsupported(target)
 
 
-def _store_item(b: Builder, items: Value, index: Value, value: Value) -> None:
-    if isinstance(items, Pack):
-        raise Refusal("type error: a tuple cannot be changed", "Use a list.")
-    call_method(b, items, "__setitem__", index, value)
+def _unpack(b: Builder, targets: list[ast.expr], value: Value) -> None:
+    star = next((n for n, it in enumerate(targets) if isinstance(it, ast.Starred)), None)
+
+    def assign_each(items: Sequence[Value]) -> None:
+        if len(items) != len(targets) if star is None else len(items) < len(targets) - 1:
+            cause = f"{len(items)} values are unpacked into {len(targets)} names"
+            raise Mismatch(cause, "Give one name for each value.", ValueError)
+        if star is not None:
+            end = len(items) - (len(targets) - star - 1)
+            with b.setting(site=targets[star]):
+                rest = b.call(Static(list), Pack(tuple(items[star:end])))
+            items = [*items[:star], rest, *items[end:]]
+        for each, item in zip(targets, items, strict=True):
+            b.assign(each.value if isinstance(each, ast.Starred) else each, item)
+
+    with_items(b, value, assign_each, len(targets) if star is None else None)
+
+
+def _delete(b: Builder, target: ast.expr) -> None:
+    if isinstance(target, ast.Subscript):
+        change_item(b, b.evaluate(target.value), b.evaluate(target.slice))
+    elif isinstance(target, ast.Name) and target.id not in b.frame.shared:
+        b.variables[b.frame.number, target.id] = UNASSIGNED
+    else:
+        raise Refusal(f"`del {ast.unparse(target)}` is not supported in a model", "Assign None.")
+
+
+def _import(b: Builder, node: ast.Import | ast.ImportFrom) -> None:
+    for alias in node.names:
+        package = node.module if isinstance(node, ast.ImportFrom) else None
+        name = package or (alias.name if alias.asname else alias.name.partition(".")[0])
+        if name.partition(".")[0] not in (*sys.stdlib_module_names, "poolcheck"):
+            raise unsupported(node)
+        module = Static(importlib.import_module(name))
+        assign_name(
+            b,
+            alias.asname or (alias.name if package else name),
+            load_attribute(b, module, alias.name) if package else module,
+        )
 
 
 def _augment(b: Builder, node: ast.AugAssign) -> None:
+    def updated(old: Value) -> Value:
+        return binary(b, node.op, old, b.evaluate(node.value), in_place=True)
+
     target = node.target
     if isinstance(target, ast.Attribute):
         owner = b.evaluate(target.value)
-        value = binary(b, node.op, load_attribute(b, owner, target.attr), b.evaluate(node.value))
+        value = updated(load_attribute(b, owner, target.attr))
         b.locate(target)
         store_attribute(b, owner, target.attr, value)
     elif isinstance(target, ast.Subscript):
         items, index = b.evaluate(target.value), b.evaluate(target.slice)
-        value = binary(b, node.op, subscript(b, items, index), b.evaluate(node.value))
-        _store_item(b, items, index, value)
+        change_item(b, items, index, updated(subscript(b, items, index)))
     else:
-        b.assign(target, binary(b, node.op, b.evaluate(target), b.evaluate(node.value)))
+        b.assign(target, updated(b.evaluate(target)))
 
 
 def _return(b: Builder, node: ast.Return) -> None:
@@ -231,41 +296,3 @@ def _loop(b: Builder, node: ast.While | ast.For) -> None:
     b.arm(exhausted, lambda: b.execute(node.orelse), done)
     done.arrivals += exits.get("break", Label()).arrivals
     b.arrive(done)
-
-
-def _is_atomic_block(b: Builder, manager: ast.expr) -> bool:
-    if not isinstance(manager, ast.Call) or manager.args or manager.keywords:
-        return False
-    head = manager.func.value if isinstance(manager.func, ast.Attribute) else manager.func
-    if not isinstance(head, ast.Name) or head.id in b.frame.source.local_names:
-        return False
-    callee = b.evaluate(head)
-    if isinstance(callee, Static) and isinstance(manager.func, ast.Attribute):
-        return getattr(callee.value, manager.func.attr, None) is atomic
-    return isinstance(callee, Static) and callee.value is atomic
-
-
-def _with(b: Builder, node: ast.With, items: list[ast.withitem]) -> None:
-    if not items:
-        b.execute(node.body)
-        return
-    if _is_atomic_block(b, items[0].context_expr):
-        with b.one_step(ops.StepKind.ATOMIC_BLOCK, "atomic block"):
-            _with(b, node, items[1:])
-        return
-    manager = b.evaluate(items[0].context_expr)
-    entered = call_method(b, manager, "__enter__")
-
-    def body() -> None:
-        if items[0].optional_vars:
-            b.assign(items[0].optional_vars, entered)
-        _with(b, node, items[1:])
-
-    def leave(way: Way, _: Value) -> None:
-        b.locate(node)
-        failure: Value = Static(way) if isinstance(way, type) else NULL
-        answer = call_method(b, manager, "__exit__", failure, failure, failure)
-        if isinstance(way, type) and not (isinstance(answer, Const) and not answer.value):
-            raise Refusal("__exit__ may swallow the exception", "Return None, and use try/except.")
-
-    b.protect(body, leave)

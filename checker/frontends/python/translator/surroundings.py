@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
 from enum import Enum
+from functools import partial
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -49,6 +50,10 @@ def is_plain(value: object) -> bool:
 def _parts(value: Any, names: dict[str, None]) -> list[Any]:
     if isinstance(value, (list, tuple, deque)):
         return [len(value), *value]
+    if isinstance(value, dict):
+        return [len(value), *value, *value.values()]
+    if isinstance(value, partial):
+        return [value.func, value.args, value.keywords]
     if isinstance(value, (set, frozenset)):
         return [len(value), *sorted(value, key=appearance)]
     if isinstance(value, MethodType):

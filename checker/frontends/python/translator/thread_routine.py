@@ -12,6 +12,7 @@ from poolcheck.frontends.python.translator.values import TRUE
 from poolcheck.ir import ops
 from poolcheck.ir.builder import DeadEnd, Label, narrowed
 from poolcheck.ir.goals import NO_UNCAUGHT
+from poolcheck.ir.position import Position
 from poolcheck.ir.program import Routine
 from poolcheck.ir.types import Kind, reference
 from poolcheck.language.core import ExpectedError, marked
@@ -24,7 +25,7 @@ def translate_thread(b: Builder, kind: Kind, excused: tuple[type[BaseException],
     body = class_member(b.heap.classes[kind], "run")
     if marked(body, "primitive") and (target := b.facts.attribute(kind, "_target")):
         body = getattr(target.example, "function", getattr(target.example, "value", None))
-    b.position = position_of(body) or b.position
+    b.position = Position("", 0) if kind.is_clock else position_of(body) or b.position
     b.step(ops.StepKind.INTERNAL, probe="before")
     with b.setting(instant=True, quiet=True):
         daemon = truth(b, load_attribute(b, b.thread, "daemon"))

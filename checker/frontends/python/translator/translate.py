@@ -7,20 +7,24 @@ from functools import partial
 from types import FunctionType
 
 from poolcheck.errors import ModelError, Problem
-from poolcheck.frontends.python.translator import calls, expressions, statements
+from poolcheck.frontends.python.translator import boxes, calls, expressions, statements
 from poolcheck.frontends.python.translator.builder import Builder
 from poolcheck.frontends.python.translator.facts import Facts, Watch
+from poolcheck.frontends.python.translator.forms import Form
 from poolcheck.frontends.python.translator.heap import Heap
 from poolcheck.frontends.python.translator.mutation import Mutation, mutated
 from poolcheck.frontends.python.translator.probes import check_property
 from poolcheck.frontends.python.translator.source import position_of
 from poolcheck.frontends.python.translator.thread_routine import translate_thread
-from poolcheck.frontends.python.translator.values import Refusal, Value
+from poolcheck.frontends.python.translator.values import Refusal, Retranslate, Value
 from poolcheck.frontends.recursion import room_to_recurse
+from poolcheck.frontends.timing import Timing
 from poolcheck.ir.builder import DeadEnd, Label
 from poolcheck.ir.goals import (
     ASSERTIONS,
     BUILT_IN_MEANINGS,
+    MISSED_WAKE_UP_MEANING,
+    NO_MISSED_WAKE_UP,
     NO_UNCAUGHT,
     Goal,
     Moment,
@@ -50,6 +54,9 @@ class _Translator(Builder):
     def assign(self, target: ast.expr, value: Value) -> None:
         statements.assign(self, target, value)
 
+    def in_form(self, value: Value, form: Form) -> Value:
+        return boxes.in_form(self, value, form)
+
     def call(self, callee: Value, /, *arguments: Value, **keywords: Value) -> Value:
         return calls.call(self, callee, list(arguments), keywords)
 
@@ -63,6 +70,7 @@ def translate(
     open_sizes: bool,
     unwinds: bool,
     mutation: Mutation | None,
+    timing: Timing,
 ) -> tuple[Program, Facts]:
     try:
         facts = Facts(
@@ -71,6 +79,7 @@ def translate(
             open_sizes=open_sizes,
             unwinds=unwinds,
             rewrite=partial(mutated, mutation=mutation),
+            timing=timing,
         )
     except Refusal as refusal:
         raise ModelError(Problem(None, refusal.cause, refusal.repair)) from None
@@ -90,6 +99,7 @@ def translate(
 
     routines: dict[Hashable, Routine] = {}
     problems: dict[Hashable, list[Problem]] = {}
+    gaps: dict[Hashable, bool] = {}
     with room_to_recurse():
         while facts.stale:
             # Order the work to avoid translating twice. Properties come first, since they are small
@@ -100,12 +110,21 @@ def translate(
                 key=lambda routine: (not isinstance(routine, Property), routine in routines),
             )
             del facts.stale[key]
-            routines[key], problems[key] = _translate_routine(facts, key, excused)
+            b = _translate_routine(facts, key, excused)
+            routines[key], problems[key], gaps[key] = (
+                Routine(b.entry, b.registers),
+                b.problems,
+                b.has_gaps,
+            )
     if found := {each: None for group in problems.values() for each in group}:
         raise ModelError(*sorted(found, key=lambda each: each.position or NOWHERE))
+    assert not any(gaps.values()), "code was left out, and nothing was reported"
 
     goals = {name: _built_in_goal(name) for name in (ASSERTIONS, NO_UNCAUGHT)}
     goals |= {each.name: _goal(each, routines.get(each)) for each in properties}
+    if facts.time.running:
+        running.append(facts.time.running)
+        goals[NO_MISSED_WAKE_UP] = Goal(NO_MISSED_WAKE_UP, "step", meaning=MISSED_WAKE_UP_MEANING)
     code = {kind: routines[kind] for kind in facts.started}
     return Program(facts.heap.kinds, code, running, list(goals.values())), facts
 
@@ -131,12 +150,11 @@ def _goal(of: Property, routine: Routine | None) -> Goal:
 
 def _translate_routine(
     facts: Facts, key: Hashable, excused: tuple[type[BaseException], ...]
-) -> tuple[Routine, list[Problem]]:
+) -> Builder:
     facts.begin(key)
     b = _Translator(facts, NOWHERE)
-    routine = Routine(b.entry, b.registers)
     try:
-        with suppress(DeadEnd):
+        with suppress(DeadEnd, Retranslate):
             if isinstance(key, Kind):
                 translate_thread(b, key, excused)
             elif isinstance(key, Property):
@@ -147,4 +165,4 @@ def _translate_routine(
     except (OverflowError, RecursionError):
         repair = "Every call is copied into its caller: call large methods from fewer places."
         raise ModelError(Problem(b.position, "the model's code is too large", repair)) from None
-    return routine, b.problems
+    return b
