@@ -196,7 +196,7 @@ def wait_until(
     condition: object,
     /,
     *,
-    timed: bool = False,
+    timed: int = False,
     timeout: float | None = None,
     interruptible: bool = False,
 ) -> bool:

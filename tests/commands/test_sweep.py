@@ -10,6 +10,8 @@ from support.tiny import tiny
 import poolcheck
 from poolcheck.strategies import scenarios
 
+GENERAL = {"fairness": "weak", "stall": 1.0, "early-timeouts": None}
+
 
 def swept(cli, *arguments):
     status, output, _ = cli("sweep", *arguments, "--json")
@@ -24,7 +26,7 @@ def test_it_names_the_smallest_failure_and_skips_invalid_scenarios(model_file, c
     assert found["properties"]["adds-up"] == {
         "verdict": "violated",
         "violated_in": 5,
-        "smallest": {"threads": 2, "rounds": 1, "careful": False, "fairness": "weak"},
+        "smallest": {"threads": 2, "rounds": 1, "careful": False} | GENERAL,
     }
 
 

@@ -6,6 +6,7 @@ from hypothesis import given, note, reject, settings
 from support.comparison import MOST_STATES, compare_reductions, compare_states, outcomes_of, search
 from support.concurrent_programs import concurrent_programs, focused_programs
 from support.data_programs import data_programs
+from support.idiom_programs import idiom_programs
 from support.loading import check_loaded, load
 from support.reference import TooManyStates, explore, fewest_preemptions_and_steps
 from support.sequential_programs import sequential_programs
@@ -70,6 +71,13 @@ def test_native_code_reaches_exactly_the_interpreters_states(source):
 @settings(max_examples=int(os.environ.get("POOLCHECK_TEST_PROGRAMS", "150")))
 @given(concurrent_programs | focused_programs)
 def test_each_reduction_keeps_verdicts_outcomes_and_coverage(source):
+    unless_too_large(compare_reductions, source)
+
+
+@settings(max_examples=40)
+@given(idiom_programs)
+def test_the_engines_agree_on_collections_functions_and_the_clock(source):
+    unless_too_large(compare_states, source)
     unless_too_large(compare_reductions, source)
 
 

@@ -34,7 +34,9 @@ def compare_reductions(source, most=MOST_STATES):
     """Raises TooManyStates if the interpreter would take long. Gives each search's state count."""
     scenario, selected = load(source)
     model = translate_model(scenario, selected, unwinds=True)
-    expected = explore(model.program, most, keep_dead_locals=True)
+    # The clock looks at the instants in all registers, so it would see dead ones.
+    has_clock = any(kind.is_clock for kind in model.program.kinds)
+    expected = explore(model.program, most, keep_dead_locals=not has_clock)
     outcomes = outcomes_of(model, expected.ends)
     compiler, counts = Compiler(model.program, LIMITS), {"reference": len(expected.states)}
     for reductions in (NO_REDUCTIONS, *CHOICES):
