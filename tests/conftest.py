@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, Phase, settings
 from poolcheck.cli.main import run
 from poolcheck.engines.native.loader import kernel
 from poolcheck.errors import UsageError
-from poolcheck.frontends.java.toolchain import Jdk
+from poolcheck.frontends.jvm.toolchain import Jdk
 
 settings.register_profile(
     "seeded",

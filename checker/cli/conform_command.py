@@ -53,7 +53,7 @@ def conform(
     """
     from poolcheck.engines.limits import Limits, parse_size
     from poolcheck.frontends.java import conformance
-    from poolcheck.frontends.java.toolchain import Jdk
+    from poolcheck.frontends.jvm.toolchain import Jdk
     from poolcheck.report.jvm import conformance_json, format_conformance
 
     jdk = Jdk(java_home)

@@ -104,7 +104,7 @@ def replay(
         status = status if data["reproduced"] else INCONCLUSIVE
     if export_java:
         from poolcheck.frontends.java.export import export_first
-        from poolcheck.frontends.java.toolchain import Jdk
+        from poolcheck.frontends.jvm.toolchain import Jdk
         from poolcheck.report.java_export import export_json, format_export
 
         translate = partial(model_of, model=None, folder=Path())
@@ -129,7 +129,7 @@ def _reproduce_on_jvm(
     saved: Trace, model: str | None, folder: Path, java_home: Path | None, source: Path | None
 ) -> "Reproduction":
     from poolcheck.frontends.java.conformance import reproduce, session_for
-    from poolcheck.frontends.java.toolchain import Jdk
+    from poolcheck.frontends.jvm.toolchain import Jdk
 
     jdk, translation = Jdk(java_home), model_of(saved, model, folder)
     with session_for(translation.scenario.model, translation.scenario.name, jdk, source) as session:

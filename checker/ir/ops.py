@@ -167,7 +167,7 @@ class Idle:
 
 @dataclass(slots=True)
 class NextInstant:
-    """Gives the least number above `after` in any variable of a timed type, or else INFINITY.
+    """Gives the earliest instant after this one in any variable, or else INFINITY.
 
     Those variables are fields and, unless `in_fields`, the registers of other threads.
     """
@@ -179,7 +179,7 @@ class NextInstant:
 
 @dataclass(slots=True)
 class Shift:
-    """Adds `amount` to each variable of a timed type whose value is from `low` to `high`.
+    """Adds `amount` to each variable that holds an instant from `low` to `high`.
 
     Those are as for `NextInstant`. It races only with reading the clock, so it must come with a
     store to the field that is read then.

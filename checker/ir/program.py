@@ -8,7 +8,6 @@ from functools import cached_property
 
 from poolcheck.ir.effects import Effect, effect_of
 from poolcheck.ir.goals import Fairness, Goal
-from poolcheck.ir.instants import is_instant
 from poolcheck.ir.ops import Block, Exit, Instruction, Load, Shift, Step, Store
 from poolcheck.ir.types import Field, Kind, Ref, Type
 
@@ -131,5 +130,7 @@ class Program:
         """The fields that are part of the state. The others are constants."""
         written = {op.field for op in self.instructions if isinstance(op, Store)}
         if any(isinstance(op, Shift) for op in self.instructions):
-            written.update(it for it in self.fields if any(map(is_instant, it.initial.values())))
+            written.update(
+                it for it in self.fields if any(map(it.type.instant, it.initial.values()))
+            )
         return [each for each in self.fields if each in written or each.is_size]

@@ -7,12 +7,23 @@ An object and the parts that its constructor creates form a family, and share on
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple, TypeAlias
 
-from poolcheck.ir.instants import SECOND, instant_in_words
+from poolcheck.ir.instants import (
+    FORGOTTEN,
+    INFINITY,
+    MILLISECONDS,
+    MONOTONIC,
+    NANOSECONDS,
+    NOW,
+    SECOND,
+    WALL,
+    Dial,
+)
 
 MAX_SIZE = 7
 LARGEST_INT = 2**61 - 1
@@ -49,6 +60,8 @@ class Kind:
     primitive: bool = False
     """Traces show calls on such objects, rather than reads and writes of their fields."""
     collection: CollectionRole | None = None
+    is_single: bool = False
+    """For a dynamic family: a run creates at most one such object."""
     is_clock: bool = False
     """Its one object is a thread that stands for the passing of time."""
     template: str | None = None
@@ -117,21 +130,29 @@ class Scalar:
     """A value may be a set of bit flags, on which operators such as `~` differ from an int's."""
     scale: int = 1
     """A fixed-point number is stored as this many times its value."""
-    timed: bool = False
-    """A value may be an instant, which changes as time passes. See `ir.instants`."""
+    dials: tuple[Dial, ...] = ()
+    """The clocks whose instants it can hold. Those change as time passes."""
+    bits: int = 0
+    """For a machine integer, whose arithmetic wraps around: its width."""
+
+    def instant(self, value: object) -> int | None:
+        return next(filter(None, (dial.instant(value) for dial in self.dials)), None)
 
     def show(self, value: int, elapsed: int = 0) -> str:
-        """`elapsed` is the time since the run began."""
-        if self.timed and (words := instant_in_words(value, elapsed)):
-            return words
-        return self.members.get(value) or (
-            str(value) if self.scale == 1 else f"{value / self.scale:.12g}"
-        )
+        """An instant is shown in seconds since the run began, which was `elapsed` ago."""
+        if instant := self.instant(value):
+            seconds = (instant - NOW + elapsed) / SECOND
+            return "long ago" if instant < NOW - FORGOTTEN // 2 else f"t={seconds:.12g}"
+        if self.scale == 1:
+            return self.members.get(value) or str(value)
+        return f"{value * math.inf if abs(value) > INFINITY // 2 else value / self.scale:.12g}"
 
 
 INTEGER = Scalar("int")
 INTEGER_OR_FLAGS = Scalar("int", flags=True)
-FIXED_POINT = Scalar("float", scale=SECOND, timed=True)
+FIXED_POINT = Scalar("float", scale=SECOND, dials=(MONOTONIC, WALL))
+INTEGER_64 = Scalar("long", dials=(MILLISECONDS, NANOSECONDS), bits=64)
+INTEGER_32 = Scalar("int", bits=32)
 BOOLEAN = Scalar("bool", {0: "False", 1: "True"})
 
 
@@ -152,7 +173,11 @@ class Type(NamedTuple):
 
     @property
     def timed(self) -> bool:
-        return self.scalar is not None and self.scalar.timed
+        return self.scalar is not None and bool(self.scalar.dials)
+
+    def instant(self, value: object) -> int | None:
+        """None unless this value of the type is an instant."""
+        return self.scalar.instant(value) if self.scalar else None
 
     @property
     def unbounded(self) -> bool:
@@ -171,6 +196,7 @@ class Type(NamedTuple):
             if not (self.numeric and other.numeric) or self.timed or other.timed:
                 return None
             scalar = INTEGER_OR_FLAGS if self.scalar.flags or other.scalar.flags else INTEGER
+            scalar = INTEGER_32 if self.scalar.bits or other.scalar.bits else scalar
         kinds = tuple(sorted({*self.kinds, *other.kinds}, key=lambda kind: kind.number))
         if scalar and kinds:
             return None
@@ -181,6 +207,8 @@ NOTHING = Type()
 NONE = Type(optional=True)
 INT = Type(INTEGER)
 FLOAT = Type(FIXED_POINT)
+LONG = Type(INTEGER_64)
+INT_32 = Type(INTEGER_32)
 BOOL = Type(BOOLEAN)
 
 

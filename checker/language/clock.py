@@ -36,11 +36,12 @@ from poolcheck.language.threads import (
     timeout_bound,
 )
 
-NOW, EARLIEST, LATEST, FORGOTTEN, TICK = (
+NOW, EARLIEST, LATEST, FORGOTTEN = (
     each / instants.SECOND
-    for each in (instants.NOW, instants.EARLIEST, instants.LATEST, instants.FORGOTTEN, 1)
+    for each in (instants.NOW, instants.EARLIEST, instants.LATEST, instants.FORGOTTEN)
 )
-MOST_HOLD_UPS = 128
+WALL_NOW = instants.WALL.now / instants.SECOND
+MOST_HOLD_UPS = 100
 """Each hold-up uses at least this part of the stall, or tiny ones would go on almost for ever."""
 MOST_BETWEEN_DEADLINES = 2
 """How many hold-ups in a run may end at a moment that is no deadline."""
@@ -97,9 +98,15 @@ def judge_rescues(count: int, /) -> None:
 @primitive
 @atomic
 def monotonic() -> float:
-    """What `time.monotonic`, `time.time` and `time.perf_counter` mean in a model."""
-    reading: float = the_clock().read()
-    return reading
+    """What `time.monotonic` and `time.perf_counter` mean in a model."""
+    return NOW + int(the_clock().read())
+
+
+@primitive
+@atomic
+def time() -> float:
+    """What `time.time` means in a model."""
+    return WALL_NOW + int(the_clock().read())
 
 
 @primitive
@@ -149,14 +156,15 @@ class Clock(Thread):
     has_paused: bool = False
     """Threads have been held up for longer than the stall."""
 
-    def __init__(self, stall: float | None) -> None:
-        self.name = "clock"
+    def __init__(self, stall: float | None, tick: float) -> None:
+        self.name, self._tick = "clock", tick
         self._stall = self._stall_left = inf if stall is None else float(stall)
         self._least_cost = self._stall / MOST_HOLD_UPS
 
-    def read(self) -> float:
+    def read(self) -> int:
+        """Add this to the fixed reading of a clock."""
         note(self, "read")
-        return NOW + self._beat
+        return self._beat
 
     def start_wait(self, seconds: float, is_sleep: bool) -> None:
         with atomic():
@@ -214,6 +222,8 @@ class Clock(Thread):
         if idle == _ONLY_DAEMONS:
             record_rescues(self._rescues)
         guard(earliest < inf)
+        if noted(self, "watched"):
+            earliest = min(earliest, self._next_change(-self._tick) or self._tick)
         remark("lets {} s pass, as no thread can move", earliest)
         if idle != _ONLY_DAEMONS and rescued == earliest:
             self._rescues = min(self._rescues + 1, MOST_RESCUES)
@@ -233,16 +243,20 @@ class Clock(Thread):
         """The time to a moment at which a comparison of times may change, or to just after it."""
         guard(self._between_deadlines < MOST_BETWEEN_DEADLINES)
         self._between_deadlines += 1
+        most, seconds = min(self._stall_left, horizon()), 0.0
         if maybe():
-            return min(self._stall_left, horizon())
-        seconds = 0.0
+            return most - most % self._tick
         while maybe():
-            later = inf
-            for span in spans():
-                later = min(later, next_instant(NOW + seconds - span) - NOW + span)
-            seconds = later
-            guard(seconds <= min(self._stall_left, horizon()))
-        return seconds + TICK if maybe() else seconds
+            seconds = self._next_change(seconds)
+            guard(seconds <= most)
+        return seconds + self._tick if maybe() else seconds
+
+    def _next_change(self, after: float) -> float:
+        """In seconds from now."""
+        seconds = inf
+        for span in spans():
+            seconds = min(seconds, next_instant(NOW + after - span) - NOW + span)
+        return seconds + -seconds % self._tick
 
     def _pause_for(self, thread: Thread) -> None:
         """End a long wait that is part of the design, since the next call can come at any time.
@@ -261,7 +275,7 @@ class Clock(Thread):
         )
         deadline = NOW
         while noted(self, "read") and (deadline := next_instant(deadline)) < NOW + seconds:
-            if next_instant(deadline - TICK, in_fields=True) != deadline:
+            if next_instant(deadline - 1e-6, in_fields=True) != deadline:
                 shift(deadline, deadline, seconds)
         if noted(self, "excuses"):
             self.has_paused = True

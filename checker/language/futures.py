@@ -47,8 +47,10 @@ class Future(Generic[T]):
         return self._advance(_State.RUNNING)
 
     def set_running_or_notify_cancel(self) -> bool:
-        """The same as `start`."""
-        return self.start()
+        """As `start`, but it is a misuse if the future is running or finished."""
+        with atomic():
+            assert self.cancelled() or self._state is _State.PENDING, "the future was claimed twice"
+            return self.start()
 
     def cancel(self) -> bool:
         """Cancel the future if it is still pending. True if it is now cancelled."""
@@ -61,14 +63,14 @@ class Future(Generic[T]):
     def set_result(self, result: T) -> None:
         """Finish the future with this result. An assertion fails if it is already done."""
         with atomic():
-            assert not self.done(), "the future was already done"
+            self._expect_unfinished()
             self._state, self._result = _State.FINISHED, result
         self._call_back()
 
     def set_exception(self, exception: BaseException) -> None:
         """Finish the future with an exception, which `result` raises."""
         with atomic():
-            assert not self.done(), "the future was already done"
+            self._expect_unfinished()
             self._state, self._exception = _State.FINISHED, exception
         self._call_back()
 
@@ -79,7 +81,7 @@ class Future(Generic[T]):
             if not self.done():
                 self._callbacks.append(callback)
                 return
-        callback(self)
+        self._call(callback)
 
     @atomic
     def running(self) -> bool:
@@ -124,7 +126,13 @@ class Future(Generic[T]):
     def _call_back(self) -> None:
         if noted(self, "calls back"):
             for callback in self._callbacks:
-                callback(self)
+                self._call(callback)
+
+    def _call(self, callback: Callable[[Any], object]) -> None:
+        callback(self)
+
+    def _expect_unfinished(self) -> None:
+        assert not self.done(), "the future was already done"
 
     def _advance(self, state: _State) -> bool:
         if self._state is not _State.PENDING:

@@ -31,6 +31,8 @@ class Lock:
 
         An interrupt does not end the wait.
         """
+        if timeout is not None and timeout != -1 and (timeout < 0 or not blocking):
+            raise ValueError("the timeout is negative, or given for a call that does not block")
         if not blocking:
             return self.try_acquire()
         if timeout is None or timeout < 0:

@@ -49,6 +49,8 @@ class BlockingQueue(Generic[T]):
 
     def put(self, item: T, block: bool = True, timeout: float | None = None) -> None:
         """Add the item, waiting for room. Raises `queue.Full` if it may not wait any longer."""
+        if block and timeout is not None and timeout < 0:
+            raise ValueError("the timeout is negative")
         if not (self._give(item, start_wait(timeout)) if block else self._offer(item)):
             raise Full
 
@@ -72,6 +74,8 @@ class BlockingQueue(Generic[T]):
 
     def get(self, block: bool = True, timeout: float | None = None) -> T:
         """As `take`, but raises `queue.Empty` if it may not wait any longer."""
+        if block and timeout is not None and timeout < 0:
+            raise ValueError("the timeout is negative")
         if block:
             return cast(T, self._await_item(start_wait(timeout), True))
         with atomic():

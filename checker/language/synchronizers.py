@@ -66,6 +66,8 @@ class Semaphore:
     ) -> bool:
         """Take a permit, waiting for one. False if it may not wait, or a timed wait expired."""
         if not blocking:
+            if timeout is not None:
+                raise ValueError("a timeout is given for a call that does not block")
             return self.try_acquire()
         timed = start_wait(timeout, timed)
         with atomic():

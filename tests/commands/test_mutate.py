@@ -6,8 +6,8 @@ import pytest
 from support.counter import COUNTER
 
 from poolcheck.commands.batch.work import Work, perform
-from poolcheck.frontends.python.translator.mutation import mutations_of
-from poolcheck.frontends.python.translator.source import source_of
+from poolcheck.frontends.translator.mutation import mutations_of
+from poolcheck.frontends.translator.source import source_of
 from poolcheck.models.jdk6 import Jdk6
 
 

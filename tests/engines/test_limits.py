@@ -48,7 +48,7 @@ def test_the_memory_limit_covers_translation(model_file):
 
 
 def test_calls_that_multiply_are_refused_with_no_limit_given(model_file, cli, monkeypatch):
-    monkeypatch.setattr("poolcheck.frontends.python.translator.inlining.MAX_CALLS", 2000)
+    monkeypatch.setattr("poolcheck.frontends.translator.inlining.MAX_CALLS", 2000)
     status, _, errors = cli("steps", model_file(ENDLESS["inlining"]))
     assert status == 2 and "too large" in errors
 

@@ -16,7 +16,7 @@ from poolcheck.analysis import excuses, fair_runs, footprints, movers, symmetry,
 from poolcheck.analysis import held_locks as locks
 from poolcheck.engines.explicit import cycles
 from poolcheck.engines.native import executable, symmetry_code
-from poolcheck.frontends.python.translator.facts import Facts
+from poolcheck.frontends.translator.facts import Facts
 from poolcheck.transforms import spent_ghosts, summed_ghosts
 
 

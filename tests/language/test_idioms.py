@@ -202,3 +202,51 @@ def test_a_trace_shows_values_as_python_does(model):
 def test_a_loop_that_makes_garbage_needs_few_objects(model):
     path = model("while True:\n    self.it = Mutex()", setup="self.it = None")
     assert violated(path) == ["progress"]
+
+
+RAISING = {
+    "queue.Queue().get(timeout=-1)": "ValueError",
+    "threading.Lock().acquire(timeout=-2)": "ValueError",
+    "threading.Lock().release()": "RuntimeError",
+    "threading.Thread(target=print).join()": "RuntimeError",
+    "(f := futures.Future()).set_result(1); f.set_running_or_notify_cancel()": "RuntimeError",
+    "(f := futures.Future()).cancel(); f.set_result(1)": "InvalidStateError",
+    "threading.Barrier(2).wait(0.1)": "BrokenBarrierError",
+    "[1] + (2,)": "TypeError",
+    "{1} | [2]": "TypeError",
+    "deque([1])[:1]": "TypeError",
+    "int(float('inf'))": "OverflowError",
+    "next(k for k in ())": "StopIteration",
+    "threading.local().unset": "AttributeError",
+    "raise KeyError from [][0]": "IndexError",
+}
+
+
+@pytest.mark.parametrize("code", RAISING)
+def test_it_raises_what_python_raises(model, code):
+    trace = poolcheck.check(model(code)).properties["no-uncaught-exception"].trace
+    assert f"raises {RAISING[code]}" in " ".join(step.action for step in trace.steps)
+
+
+def test_an_iterator_is_refused_a_second_use(model):
+    with pytest.raises(poolcheck.ModelError, match="used a second time"):
+        poolcheck.check(model("pairs = zip([1], [2])\nself.x = len(list(pairs) + list(pairs))"))
+
+
+def test_other_threads_get_in_while_a_generator_runs(model):
+    fill = "self.it.extend(self.x for _ in range(2))\nself.y = sum(self.it)"
+    assert outcomes(model(fill, "self.x = 1", setup="self.it = []")) == {(1, 0), (1, 1), (1, 2)}
+
+
+def test_a_result_that_rounding_could_decide_is_inconclusive(model):
+    result = poolcheck.check(model("self.y = 1\nassert int(self.y / 3 * 3) == 0"))
+    assert result.verdict == "inconclusive" and "rounded" in result.limit
+
+
+def test_an_executor_runs_its_tasks_at_once(model):
+    body = (
+        "with futures.ThreadPoolExecutor(2) as pool:\n"
+        "    done, _ = futures.wait([pool.submit(self.add), "
+        "pool.submit(self.add)])\nself.y = len(done)"
+    )
+    assert outcomes(model(body, members="def add(self):\n    self.x += 1")) == {(1, 2), (2, 2)}

@@ -98,7 +98,12 @@ def test_sleeps_overlap_and_threads_are_late_by_the_stall_at_most(check):
 
 
 @pytest.mark.parametrize(
-    "claim", ["time.monotonic() < self.expires", "not 0.2 < time.monotonic() - began < 0.3"]
+    "claim",
+    [
+        "time.monotonic() < self.expires",
+        "not 0.2 < time.monotonic() - began < 0.3",
+        "not 31 < (time.monotonic() - began) * 1000 < 32",
+    ],
 )
 def test_a_thread_is_held_up_between_two_readings(check, claim):
     source = f"""
@@ -315,3 +320,17 @@ def test_a_pool_that_never_settles_shows_its_run_and_can_be_bounded(check):
     bounded = check(ELASTIC, early_timeouts=2)
     assert bounded and bounded.scope == "bounded"
     assert "No violation within 2 early timeouts" in str(bounded)
+
+
+def test_a_property_sees_the_time_pass_while_all_threads_wait(check):
+    claim = (
+        "\n    @always\n    def skips(self):\n        return not 2 < time.monotonic() - "
+        "self.start < 3"
+    )
+    assert check(SLEEPERS.replace("MOST", "6") + claim).violated == ["skips"]
+
+
+def test_the_wall_clock_is_not_the_monotonic_one(check):
+    mixed = SLEEPERS.replace("self.start = time.monotonic()", "self.start = time.time()")
+    assert check(mixed.replace("MOST", "6")).violated == ["assertions"]
+    assert check(SLEEPERS.replace("monotonic", "time").replace("MOST", "6"))

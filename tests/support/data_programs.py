@@ -114,6 +114,13 @@ class Generated(Model):
     def depth(self, levels):
         return 0 if levels <= 0 else 1 + self.depth(levels - 1)
 
+    def evens(self, stop):
+        try:
+            for number in range(0, stop, 2):
+                yield self.note(number)
+        finally:
+            self.b = 4
+
     def weigh(self, message):
         match message:
             case None:
@@ -194,6 +201,9 @@ NUMBERS = [
     "next(iter(self.recent), 9)",
     "sum(k * v for k, v in zip(self.items, self.ring))",
     "self.ring[-1]",
+    "sum(self.evens(N % 5))",
+    "len(list(map(self.note, filter(None, self.items))))",
+    "max(k for k in self.evens(5) if k != x)",
     "heapq.heappop(self.heap)[0]",
     "self.jobs[N % 3]()",
     "self.action(N % 5)",
@@ -256,6 +266,7 @@ SIMPLE = [
     "self.seen.add(N % 4)",
     "self.seen.discard(N % 4)",
     "self.seen |= {N % 3}",
+    "alias = self.seen\nalias ^= {N % 3}\nalias &= {0, 1, 3}",
     "self.keys.add(Key(N % 2))",
     "self.items += [N % 4]",
     "self.items.sort()",
@@ -293,6 +304,7 @@ COMPOUND = [
     "for I, item in list(self.table.items()):\n    self.note(I + item)\n    L",
     "for I in self.counts:\n    self.note(len(I))\n    L",
     "for I in self.ring:\n    self.note(I)\n    L",
+    "for I in self.evens(N % 5):\n    self.note(I)\n    if C:\n        break",
     "for I in sorted(self.seen):\n    self.note(I)",
     "try:\n    B\nexcept Loaded as error:\n    self.note(error.load)\nexcept KeyError:\n    B",
     "try:\n    B\nexcept (First, LookupError) as error:\n    self.error = error",

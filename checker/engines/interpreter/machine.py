@@ -250,7 +250,7 @@ class _Run:
             case ops.Idle():
                 result = self.machine.idleness(self.before, self.move.thread) if self.before else 0
             case ops.NextInstant():
-                known = state.times(self.machine.program, in_fields=op.in_fields)
+                known = state.instants(self.machine.program, in_fields=op.in_fields)
                 after = self._number(op.after)
                 result = min((it for it in known if it > after), default=INFINITY)
             case ops.Shift():

@@ -67,18 +67,18 @@ class State:
             {names.get(first, first) for first in self.families},
         )
 
-    def times(self, program: Program, *, in_fields: bool) -> list[int]:
-        """The values of the variables that have a timed type."""
-        found = [value for (_, field, _), value in self.heap.items() if field.type.timed]
+    def instants(self, program: Program, *, in_fields: bool) -> list[int]:
+        found = [field.type.instant(value) for (_, field, _), value in self.heap.items()]
         for thread, (_, registers) in () if in_fields else self.threads.items():
             types = program.threads[thread.kind].registers
-            found += [value for number, value in registers if types[number].timed]
-        return [value for value in found if isinstance(value, int)]
+            found += [types[number].instant(value) for number, value in registers]
+        return [instant for instant in found if instant]
 
     def shift(self, program: Program, low: int, high: int, amount: int) -> None:
         def moved(value: Datum, of: Type) -> Datum:
-            if of.timed and isinstance(value, int) and low <= value <= high:
-                return value + amount
+            for dial in of.scalar.dials if of.scalar else ():
+                if isinstance(value, int) and low <= (dial.instant(value) or 0) <= high:
+                    return value + dial.length(amount)
             return value
 
         self.heap = {place: moved(value, place[1].type) for place, value in self.heap.items()}

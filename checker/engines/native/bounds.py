@@ -18,10 +18,11 @@ MAX_BITS = 62
 class Bound(NamedTuple):
     """Identifies one bound. `subject` names the bounded thing in messages.
 
-    If `limits` is "nothing", the bound is fixed and `subject` is the whole message.
+    A "word" is the range of a 32-bit integer. If `limits` is "nothing", the bound is fixed and
+    `subject` is the whole message.
     """
 
-    limits: Literal["range", "slots", "length", "nothing"]
+    limits: Literal["range", "word", "slots", "length", "nothing"]
     key: Hashable
     subject: str
 
@@ -52,7 +53,9 @@ class Bounds:
         if bound.limits == "nothing":
             return bound.subject
         low, high = self._current[bound.limits, bound.key]
-        if bound.limits == "range":
+        if bound.limits == "word" and max(high, value) - min(low, value) > 2 * MAX_COUNT:
+            return -(2**31), 2**31 - 1
+        if bound.limits in ("range", "word"):
             return _wider_range(bound.subject, low, high, value)
         most = MAX_SLOTS if bound.limits == "slots" else MAX_LENGTH
         if high < most:

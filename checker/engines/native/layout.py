@@ -14,11 +14,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from poolcheck.analysis.ranges import Range, Ranges, hull
-from poolcheck.engines.native.bounds import HUGE_NUMBER, Bound, Bounds
+from poolcheck.engines.native.bounds import HUGE_NUMBER, MAX_COUNT, Bound, Bounds
 from poolcheck.errors import UsageError
 from poolcheck.ir import ops
+from poolcheck.ir.instants import Dial
 from poolcheck.ir.program import Program, Routine
-from poolcheck.ir.types import INTEGER, Field, Kind, Ref, Type
+from poolcheck.ir.types import INTEGER, INTEGER_32, Field, Kind, Ref, Type
 
 CHUNK_BITS = 32
 MASK_BITS = 63
@@ -42,7 +43,7 @@ class Codec(NamedTuple):
     kinds: tuple[Kind, ...] = ()
     is_set: bool = False
     bound: Bound | None = None
-    timed: bool = False
+    dials: tuple[Dial, ...] = ()
 
     @property
     def mask(self) -> int:
@@ -116,7 +117,11 @@ class Layout:
     def _count(self, kind: Kind) -> int:
         if kind.family not in self.families:
             return len(kind.labels)
-        guess = min(self._ranges.typical, 4, max(1, 48 // len(self.families)))
+        guess = (
+            1
+            if kind.family.is_single
+            else min(self._ranges.typical, 4, max(1, 48 // len(self.families)))
+        )
         return self._bounds.get(self.slots_bound(kind.family), (0, guess))[1]
 
     def _number_objects(self) -> None:
@@ -148,10 +153,16 @@ class Layout:
                 )
 
     def _codec(self, of: Type, guess: Range, key: Hashable, subject: str) -> Codec:
-        if of.timed:
-            return Codec(-(2**59), 60, optional=True, bound=HUGE_NUMBER, timed=True)
+        if of.scalar and of.scalar.bits == 64:
+            return Codec(of.optional - 2**63, 64, of.optional, dials=of.scalar.dials)
+        if of.scalar and of.timed:
+            return Codec(-(2**59), 60, optional=True, bound=HUGE_NUMBER, dials=of.scalar.dials)
+        if of.scalar and of.scalar.bits and guess[1] - guess[0] >= MAX_COUNT:
+            return Codec(-(2**31), 32 + of.optional, of.optional)
         if of.scalar:
-            bound = Bound("range", key, subject) if of.unbounded else None
+            bound = (
+                Bound("word" if of.scalar.bits else "range", key, subject) if of.unbounded else None
+            )
             low, high = guess
             high = low + (1 << (high - low + of.optional).bit_length()) - 1 - of.optional
             low, high = self._bounds.get(bound, (low, high)) if bound else guess
@@ -196,7 +207,9 @@ class Layout:
             keys[step] = []
             for number in sorted(routine.live[step], key=lambda n: -widths[n]):
                 of = routine.registers[number]
-                sort = ("number", of.timed) if of.scalar else (of.kinds, of.is_set)
+                sort: Hashable = (
+                    (of if of.timed else "number") if of.scalar else (of.kinds, of.is_set)
+                )
                 keys[step].append((number, (sort, taken[sort])))
                 sharers[sort, taken[sort]].append(number)
                 taken[sort] += 1
@@ -206,7 +219,8 @@ class Layout:
             types = [routine.registers[number] for number in numbers]
             of = types[0]._replace(optional=any(each.optional for each in types))
             if any(each.unbounded for each in types) and not of.timed:
-                of = of._replace(scalar=INTEGER)
+                is_machine = any(each.scalar and each.scalar.bits for each in types)
+                of = of._replace(scalar=INTEGER_32 if is_machine else INTEGER)
             guess = hull(*(self._ranges.of_register(routine, number) for number in numbers)) or (
                 0,
                 0,

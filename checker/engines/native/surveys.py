@@ -9,7 +9,7 @@ from poolcheck.engines.native.abi import FRAME_SIZE, MAX_ATTEMPTS, SPURIOUS, Fra
 from poolcheck.engines.native.emitter import Function
 from poolcheck.engines.native.layout import Codec, Layout
 from poolcheck.engines.native.module import Module, moves_symbol
-from poolcheck.ir.instants import INFINITY
+from poolcheck.ir.instants import EARLIEST, INFINITY, Dial
 from poolcheck.ir.program import MAX_SPIN
 
 _PROBING = -1
@@ -28,24 +28,33 @@ def survey_functions(module: Module) -> Iterator[str]:
 
 
 def _timed_variables(layout: Layout, *, in_fields: bool) -> list[tuple[Codec, int]]:
-    """Each one's codec and offset. An unused one holds None."""
+    """Each one's codec and offset. An unused one holds no instant."""
     chunks = [chunk for own in layout.threads.values() for chunk in own.chunks if not in_fields]
     variables = [it for chunk in chunks for it in chunk.variables]
     variables += [it for cells in layout.fields.values() for it in cells]
     return [
         (it.codec, it.offset(slot))
         for it in variables
-        if it.codec.timed
+        if it.codec.dials
         for slot in range(len(it.chunk.offsets))
     ]
+
+
+def _instant(f: Function, dial: Dial, value: str) -> str:
+    """As `Dial.instant`, with 0 for None."""
+    offset = f.apply("sub", value, dial.earliest)
+    is_instant = f.test("ule", offset, dial.latest - dial.earliest)
+    scaled = f.apply("udiv", f.apply("mul", offset, dial.microseconds), dial.units)
+    return f.select(is_instant, f.apply("add", scaled, EARLIEST), 0)
 
 
 def _next(name: str, variables: list[tuple[Codec, int]]) -> str:
     f, least = Function(f"internal i64 @{name}(ptr %state, i64 %after)"), str(INFINITY)
     for codec, offset in variables:
         value = f.decode(codec, f.read("%state", offset, codec.mask))
-        nearer = f.select(f.test("slt", value, least), value, least)
-        least = f.select(f.test("sgt", value, "%after"), nearer, least)
+        for instant in [_instant(f, dial, value) for dial in codec.dials]:
+            nearer = f.select(f.test("slt", instant, least), instant, least)
+            least = f.select(f.test("sgt", instant, "%after"), nearer, least)
     f.do(f"ret i64 {least}")
     return f.text()
 
@@ -55,9 +64,12 @@ def _shift(layout: Layout) -> str:
     for codec, offset in _timed_variables(layout, in_fields=False):
         code = f.read("%state", offset, codec.mask)
         value = f.decode(codec, code)
-        amount = f.select(f.test("sle", value, "%high"), "%amount", 0)
-        amount = f.select(f.test("sge", value, "%low"), amount, 0)
-        f.write("%state", offset, codec.mask, f.apply("add", code, amount))
+        for dial in codec.dials:
+            instant = _instant(f, dial, value)
+            amount = f.apply("sdiv", f.apply("mul", "%amount", dial.units), dial.microseconds)
+            amount = f.select(f.test("sle", instant, "%high"), amount, 0)
+            code = f.apply("add", code, f.select(f.test("sge", instant, "%low"), amount, 0))
+        f.write("%state", offset, codec.mask, code)
     f.do("ret void")
     return f.text()
 

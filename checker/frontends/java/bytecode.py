@@ -5,7 +5,7 @@ import struct
 from bisect import bisect_left
 from collections.abc import Collection, Iterator
 
-from poolcheck.frontends.java.classfile import INTEGER, ClassFile, Reader, pack_table
+from poolcheck.frontends.jvm.classfile import INTEGER, ClassFile, Reader, pack_table
 
 GETSTATIC, PUTSTATIC, GETFIELD, PUTFIELD = range(178, 182)
 INVOKEVIRTUAL, INVOKESPECIAL, INVOKESTATIC, INVOKEINTERFACE = range(182, 186)

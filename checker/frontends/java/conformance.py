@@ -22,7 +22,7 @@ from poolcheck.frontends.java.findings import (
 )
 from poolcheck.frontends.java.runs import MAX_STEPS, Action, Run, Stepper
 from poolcheck.frontends.java.session import JavaFailure, JavaOperation, Log, Session, open_session
-from poolcheck.frontends.java.toolchain import Jdk
+from poolcheck.frontends.jvm.toolchain import Jdk
 from poolcheck.frontends.python.scenario import Scenario
 from poolcheck.frontends.python.translation import ModelSource, ModelTranslation, translate_model
 from poolcheck.ir.position import Position

@@ -11,7 +11,7 @@ from poolcheck.frontends.java.conformance import declarations, reproduce, sessio
 from poolcheck.frontends.java.export_source import Script, java_source, scripts_of
 from poolcheck.frontends.java.gates_search import CannotForce, GateRoute, RouteSearch
 from poolcheck.frontends.java.tether import run_tethered
-from poolcheck.frontends.java.toolchain import Jdk
+from poolcheck.frontends.jvm.toolchain import Jdk
 from poolcheck.frontends.python.translation import ModelTranslation
 from poolcheck.language.java import JavaDriver
 from poolcheck.language.model import Model

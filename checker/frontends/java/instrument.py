@@ -10,7 +10,7 @@ from typing import NamedTuple
 from poolcheck.errors import UsageError
 from poolcheck.frontends.java import bytecode
 from poolcheck.frontends.java.bytecode import OBJECT, Code, forwarding_code, types_in
-from poolcheck.frontends.java.classfile import (
+from poolcheck.frontends.jvm.classfile import (
     HANDLE,
     INTERFACE,
     PRIVATE,

@@ -15,7 +15,7 @@ from poolcheck.errors import UsageError
 from poolcheck.frontends.java.instrument import Site
 from poolcheck.frontends.java.runs import Run
 from poolcheck.frontends.java.subject import ClassUnderTest
-from poolcheck.frontends.java.toolchain import EXPORTS, Jdk
+from poolcheck.frontends.jvm.toolchain import EXPORTS, Jdk
 from poolcheck.language.java import JavaClass, JavaDriver
 
 _KILL_AFTER_SECONDS = 60

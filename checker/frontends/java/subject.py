@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from poolcheck.errors import UsageError
-from poolcheck.frontends.java.classfile import ClassFile, Reference
 from poolcheck.frontends.java.instrument import Site, instrument
-from poolcheck.frontends.java.toolchain import Jdk
+from poolcheck.frontends.jvm.classfile import ClassFile, Reference
+from poolcheck.frontends.jvm.toolchain import Jdk
 
 _JDK_POOL = re.compile(r"java/util/concurrent/\w*(Executor|Pool)")
 """The JDK's classes that are instrumented when the class under test is or extends one.

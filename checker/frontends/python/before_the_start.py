@@ -7,8 +7,8 @@ from contextlib import ExitStack, contextmanager
 from functools import wraps
 from typing import Any
 
-from poolcheck.frontends.python.translator.stand_ins import stand_in
-from poolcheck.ir.instants import NOW, SECOND
+from poolcheck.frontends.translator.stand_ins import stand_in
+from poolcheck.ir.instants import NOW, SECOND, WALL
 from poolcheck.language.core import started_in_setup
 from poolcheck.language.model import NAMESPACE
 
@@ -34,8 +34,9 @@ def _become_our_timer(timer: threading.Timer, *arguments: Any, **keywords: Any) 
     stand_in(threading.Timer).__init__(timer, *arguments, **keywords)
 
 
-_CLOCKS = (time.monotonic, time.time, time.perf_counter)
+_CLOCKS = (time.monotonic, time.perf_counter)
 _FUNCTIONS = {id(real): _only_in_setup(real, lambda: NOW / SECOND) for real in _CLOCKS}
+_FUNCTIONS[id(time.time)] = _only_in_setup(time.time, lambda: WALL.now / SECOND)
 _FUNCTIONS[id(time.sleep)] = _only_in_setup(time.sleep, lambda seconds: None)
 
 

@@ -11,7 +11,7 @@ from poolcheck.frontends.python.catalog import find_model, models_in, registered
 from poolcheck.frontends.python.loading import is_users_module, load_file
 from poolcheck.frontends.python.scanning.scanner import Scanner
 from poolcheck.frontends.python.selection import properties_of
-from poolcheck.frontends.python.translator.source import position_of
+from poolcheck.frontends.translator.source import position_of
 from poolcheck.language.core import marked
 from poolcheck.language.model import Expectation, Model
 from poolcheck.language.properties import DECLARED_HERE, Property

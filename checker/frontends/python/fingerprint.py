@@ -3,7 +3,7 @@
 import hashlib
 
 from poolcheck.frontends.python.scenario import Scenario
-from poolcheck.frontends.python.translator.surroundings import is_plain, reachable
+from poolcheck.frontends.translator.surroundings import is_plain, reachable
 
 
 def fingerprint_of(scenario: Scenario) -> str:

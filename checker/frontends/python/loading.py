@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.machinery import ModuleSpec
 from pathlib import Path
+from platform import python_version
 from types import ModuleType
 
 from poolcheck.errors import ModelError, Problem, UsageError
@@ -47,7 +48,11 @@ def load_file(path: Path) -> ModuleType:
     except SyntaxError as error:
         position = Position(str(path), error.lineno or 1, "", (error.text or "").strip())
         is_encoding = any(word in error.msg for word in ("encoding", "decode", "null bytes"))
-        repair = "Save the file as UTF-8." if is_encoding else "Correct the syntax."
+        repair = (
+            "Save the file as UTF-8."
+            if is_encoding
+            else f"Correct the syntax, for Python {python_version()}."
+        )
         raise ModelError(Problem(position, f"not valid Python: {error.msg}", repair)) from None
     except ValueError as error:
         raise UsageError(f"{path}: not a Python file: {error}\n  Save it as UTF-8 text.") from None

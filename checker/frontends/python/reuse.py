@@ -6,10 +6,10 @@ from functools import partial
 from poolcheck.errors import ModelError
 from poolcheck.frontends.python.scenario import Scenario
 from poolcheck.frontends.python.translation import ModelTranslation, translate_model
-from poolcheck.frontends.python.translator.heap import Heap
-from poolcheck.frontends.python.translator.sizes import outline_of
-from poolcheck.frontends.python.translator.surroundings import is_plain
-from poolcheck.frontends.python.translator.values import Refusal
+from poolcheck.frontends.translator.heap import Heap
+from poolcheck.frontends.translator.sizes import outline_of
+from poolcheck.frontends.translator.surroundings import is_plain
+from poolcheck.frontends.translator.values import Refusal
 from poolcheck.language.properties import Property
 
 _CACHE_SIZE = 64

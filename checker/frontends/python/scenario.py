@@ -16,9 +16,9 @@ from typing import Any, get_origin
 
 from poolcheck.errors import InvalidScenario, ModelError, Problem, UsageError
 from poolcheck.frontends.python.before_the_start import before_the_start
-from poolcheck.frontends.python.translator.annotations import class_annotations
-from poolcheck.frontends.python.translator.heap import is_object
-from poolcheck.frontends.python.translator.stand_ins import CONTAINERS, stand_in
+from poolcheck.frontends.translator.annotations import class_annotations
+from poolcheck.frontends.translator.heap import is_object
+from poolcheck.frontends.translator.stand_ins import CONTAINERS, stand_in
 from poolcheck.ir.goals import Fairness
 from poolcheck.ir.position import Position
 from poolcheck.language.core import marked, started_in_setup

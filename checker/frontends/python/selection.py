@@ -8,8 +8,8 @@ from typing import Any
 from poolcheck.errors import ModelError, Problem, UsageError
 from poolcheck.frontends.python.catalog import registered_properties
 from poolcheck.frontends.python.scenario import unknown
-from poolcheck.frontends.python.translator.annotations import function_annotations
-from poolcheck.frontends.python.translator.source import position_of
+from poolcheck.frontends.translator.annotations import function_annotations
+from poolcheck.frontends.translator.source import position_of
 from poolcheck.ir.goals import (
     BUILT_IN_MEANINGS,
     MISSED_WAKE_UP_MEANING,

@@ -9,17 +9,17 @@ from poolcheck.analysis.endless import refuse_endless_loops
 from poolcheck.engines.interpreter.state import State
 from poolcheck.frontends.interface import Translation
 from poolcheck.frontends.python.scenario import Scenario, python_error
-from poolcheck.frontends.python.translator.coverage import own_modules, unused_code
-from poolcheck.frontends.python.translator.facts import Facts
-from poolcheck.frontends.python.translator.heap import Heap
-from poolcheck.frontends.python.translator.mutation import Mutation, mutations_of
-from poolcheck.frontends.python.translator.sizes import resize
-from poolcheck.frontends.python.translator.snapshot import showing
-from poolcheck.frontends.python.translator.source import source_of
-from poolcheck.frontends.python.translator.statements import is_docstring
-from poolcheck.frontends.python.translator.surroundings import reachable
-from poolcheck.frontends.python.translator.translate import translate
 from poolcheck.frontends.timing import Timing
+from poolcheck.frontends.translator.coverage import own_modules, unused_code
+from poolcheck.frontends.translator.facts import Facts
+from poolcheck.frontends.translator.heap import Heap
+from poolcheck.frontends.translator.mutation import Mutation, mutations_of
+from poolcheck.frontends.translator.sizes import resize
+from poolcheck.frontends.translator.snapshot import showing
+from poolcheck.frontends.translator.source import source_of
+from poolcheck.frontends.translator.statements import is_docstring
+from poolcheck.frontends.translator.surroundings import reachable
+from poolcheck.frontends.translator.translate import translate
 from poolcheck.ir import ops
 from poolcheck.ir.position import Position
 from poolcheck.ir.program import Program

@@ -3,10 +3,14 @@
 Each has the name of the one that it stands for, since traces and refusals show it.
 """
 
+from functools import partial
 from typing import Any
 
 from poolcheck.language.core import atomic, primitive
 from poolcheck.language.intrinsics import any_below, beyond
+from poolcheck.language.locks import Lock
+from poolcheck.language.synchronizers import Semaphore
+from poolcheck.language.threads import current_thread
 
 
 @primitive
@@ -44,12 +48,22 @@ def _best(items: Any, part: int | None, is_max: bool, *default: object) -> Any:
 
 @primitive
 def map(function: Any, items: Any, /) -> Any:
-    return [function(item) for item in items]
+    for item in items:
+        yield function(item)
 
 
 @primitive
 def filter(function: Any, items: Any, /) -> Any:
-    return [item for item in items if (item if function is None else function(item))]
+    for item in items:
+        if item if function is None else function(item):
+            yield item
+
+
+@primitive
+def calls_until(function: Any, sentinel: object) -> Any:
+    """`iter(function, sentinel)`."""
+    while (item := function()) not in (sentinel,):
+        yield item
 
 
 @primitive
@@ -117,3 +131,97 @@ class Variable:
 @primitive
 class Sentinel:
     """`object()`."""
+
+
+class SimpleNamespace:
+    """The translator gives it a field for each keyword."""
+
+
+@primitive
+class Local:
+    """`threading.local`. The translator turns uses of its attributes into these calls."""
+
+    def __init__(self) -> None:
+        self._values: dict[tuple[object, str], object] = {}
+
+    @atomic
+    def has(self, name: str) -> bool:
+        return (current_thread(), name) in self._values
+
+    @atomic
+    def get(self, name: str) -> Any:
+        if not self.has(name):
+            raise AttributeError
+        return self._values[current_thread(), name]
+
+    @atomic
+    def set(self, name: str, value: object) -> None:
+        self._values[current_thread(), name] = value
+
+
+@primitive
+class attrgetter:
+    def __init__(self, *names: str) -> None:
+        self._names = names
+
+    def __call__(self, owner: object) -> Any:
+        if len(self._names) == 1:
+            return getattr(owner, self._names[0])
+        if len(self._names) > 2:
+            beyond("attrgetter is given more than two names")
+        return getattr(owner, self._names[0]), getattr(owner, self._names[1])
+
+
+@primitive
+class itemgetter:
+    def __init__(self, key: object) -> None:
+        self._key = key
+
+    def __call__(self, items: Any) -> Any:
+        return items[self._key]
+
+
+@primitive
+class closing:
+    def __init__(self, thing: Any) -> None:
+        self._thing = thing
+
+    def __enter__(self) -> Any:
+        return self._thing
+
+    def __exit__(self, *exception: object) -> None:
+        self._thing.close()
+
+
+@primitive
+class ExitStack:
+    """Its context managers are not told of exceptions, and cannot swallow them."""
+
+    def __init__(self) -> None:
+        self._callbacks: list[Any] = []
+
+    def __enter__(self) -> "ExitStack":
+        return self
+
+    def callback(self, function: Any, /, *arguments: object, **keywords: object) -> None:
+        self._callbacks.append(partial(function, *arguments, **keywords))
+
+    def enter_context(self, manager: Any) -> Any:
+        if not isinstance(manager, (Lock, Semaphore, closing)):
+            beyond("an ExitStack is given something other than a lock, a semaphore or closing()")
+        entered = manager.__enter__()  # type: ignore[func-returns-value, unused-ignore]
+        self.callback(manager.__exit__)
+        return entered
+
+    def close(self) -> None:
+        error = None
+        while self._callbacks:
+            try:
+                self._callbacks.pop()()
+            except BaseException as latest:
+                error = latest
+        if error is not None:
+            raise error
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

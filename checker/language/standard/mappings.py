@@ -69,6 +69,14 @@ class Dict(Walked):
         copied.update(self)
         return copied
 
+    def __ior__(self, other: Any) -> Any:
+        self.update(other)
+        return self
+
+    @atomic
+    def __or__(self, other: Any) -> Any:
+        return self.copy().__ior__(other)
+
     def keys(self) -> Any:
         return view(self, "_item_at")
 
@@ -140,6 +148,11 @@ class DefaultDict(Dict):
 
 @primitive
 class OrderedDict(Dict):
+    @atomic
+    def __eq__(self, other: Any) -> bool:
+        is_ordered = isinstance(other, OrderedDict)
+        return super().__eq__(other) and (not is_ordered or list(self) == list(other))  # type: ignore[call-overload]
+
     @atomic
     def popitem(self, last: bool = True) -> Any:
         return self._pop_pair(self._length - 1 if last else 0)

@@ -107,6 +107,11 @@ class Sequence(Cells):
 
     @atomic
     def __getslice__(self, start: int | None, stop: int | None, stride: int | None) -> Any:
+        if isinstance(self, Deque):
+            raise TypeError("a deque cannot be sliced")
+        return self._copy(start, stop, stride)
+
+    def _copy(self, start: int | None, stop: int | None, stride: int | None) -> Any:
         stride = 1 if stride is None else stride
         if stride == 0:
             raise ValueError("slice step cannot be zero")
@@ -131,7 +136,9 @@ class Sequence(Cells):
 
     @atomic
     def __add__(self, other: Any) -> Any:
-        both = self.__getslice__(None, None, None)
+        if not self._is_like(other):
+            raise TypeError("sequences of different types are added")
+        both = self._copy(None, None, None)
         for item in list(other):
             both._insert(both._length, item)
         return both
@@ -196,6 +203,13 @@ class MutableSequence(Sequence):
         return self
 
     @atomic
+    def __imul__(self, times: int) -> Self:
+        repeated = self * times
+        self.clear()
+        self.extend(repeated)
+        return self
+
+    @atomic
     def insert(self, index: int, item: object) -> None:
         """Put the item before the one at this index."""
         self._insert(max(0, index + self._length if index < 0 else index), item)
@@ -230,7 +244,7 @@ class List(MutableSequence):
 
     @atomic
     def copy(self) -> Any:
-        return self.__getslice__(None, None, None)
+        return self._copy(None, None, None)
 
     @atomic
     def __setslice__(self, start: int | None, stop: int | None, items: Any) -> None:
@@ -290,6 +304,8 @@ class Deque(MutableSequence, Walked):
     """What `collections.deque` means in a model's threads."""
 
     def __init__(self, maxlen: int | None = None) -> None:
+        if maxlen is not None and maxlen < 0:
+            raise ValueError("maxlen must be non-negative")
         self.maxlen = maxlen
 
     @atomic

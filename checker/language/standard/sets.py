@@ -1,5 +1,6 @@
 """What `set` means in a model. The translator picks one of two classes by what is put in it."""
 
+from collections import deque
 from typing import Any
 
 from poolcheck.language.core import atomic, guard, primitive
@@ -73,15 +74,57 @@ class SetAlgebra:
     def __lt__(self: Any, other: Any) -> bool:
         return len(self) < len(other) and self.issubset(other)
 
-    def __ior__(self: Any, other: Any) -> Any:
+    @atomic
+    def symmetric_difference(self: Any, other: Any) -> Any:
+        return self.difference(other).union([member for member in other if member not in self])
+
+    @atomic
+    def intersection_update(self: Any, other: Any) -> None:
+        self.difference_update(self.difference(other))
+
+    @atomic
+    def symmetric_difference_update(self: Any, other: Any) -> None:
+        common = self.intersection(other)
         self.update(other)
+        self.difference_update(common)
+
+    def __ior__(self: Any, other: Any) -> Any:
+        self.update(_set(other))
         return self
 
     def __isub__(self: Any, other: Any) -> Any:
-        self.difference_update(other)
+        self.difference_update(_set(other))
         return self
 
-    __or__, __and__, __sub__, __le__ = union, intersection, difference, issubset
+    def __iand__(self: Any, other: Any) -> Any:
+        self.intersection_update(_set(other))
+        return self
+
+    def __ixor__(self: Any, other: Any) -> Any:
+        self.symmetric_difference_update(_set(other))
+        return self
+
+    def __or__(self, other: Any) -> Any:
+        return self.union(_set(other))
+
+    def __and__(self, other: Any) -> Any:
+        return self.intersection(_set(other))
+
+    def __sub__(self, other: Any) -> Any:
+        return self.difference(_set(other))
+
+    def __xor__(self, other: Any) -> Any:
+        return self.symmetric_difference(_set(other))
+
+    def __le__(self, other: Any) -> bool:
+        return self.issubset(_set(other))
+
+
+@primitive
+def _set(operand: Any) -> Any:
+    if isinstance(operand, (list, tuple, dict, deque)):
+        raise TypeError("a set's operators take only sets")
+    return operand
 
 
 @primitive

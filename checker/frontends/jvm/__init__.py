@@ -1,0 +1,1 @@
+"""Reads JVM class files, and translates their bytecode to the IR."""
