@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from enum import Enum, auto
 from pathlib import Path
@@ -358,7 +359,10 @@ class Pool(Model, abstract=True):
             with atomic():
                 spuriously()
                 self.roster.expect(self.fresh_task())
-                Submitter(self.submit_any_number).start()
+                self.new_submitter(self.submit_any_number).start()
+
+    def new_submitter(self, target: Callable[[], None]) -> Submitter:
+        return Submitter(target)
 
     def submit_any_number(self) -> None:
         assert self.roster is not None

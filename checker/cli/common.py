@@ -62,6 +62,7 @@ java_options = _option_group(
         metavar="FILE.java",
         help="Your own executor class, in place of the JDK's.",
     ),
+    click.option("--classpath", metavar="PATH", help="The jars and class folders that it needs."),
 )
 limit_options = _option_group(
     click.option("--jobs", type=int, metavar="N", help="Cores to use. Default: all, up to 16."),

@@ -41,6 +41,7 @@ def conform(
     options: dict[str, Any],
     java_home: Path | None,
     source: Path | None,
+    classpath: str | None,
     random: int | None,
     seed: int,
     jobs: int | None,
@@ -64,7 +65,7 @@ def conform(
     runs = _RUNS_FOR_SEVERAL if len(scenarios) > 1 else _RUNS_FOR_ONE
     limits = Limits(parse_size(max_memory) if max_memory else None, checked_timeout(timeout))
     with (
-        conformance.session_for(*model, jdk, source) as session,
+        conformance.session_for(*model, jdk, source, classpath) as session,
         progress_line("schedules", "scenarios to go") as progress,
     ):
         found = conformance.conform(

@@ -52,6 +52,7 @@ def replay(
     export_java: Path | None,
     java_home: Path | None,
     source: Path | None,
+    classpath: str | None,
     html: Path | None,
 ) -> Reply:
     """Run a trace that --save-trace saved, step by step, on the reference interpreter."""
@@ -93,7 +94,12 @@ def replay(
 
         found = [
             _reproduce_on_jvm(
-                replace(old, schedule=new.schedule), model, trace.parent, java_home, source
+                replace(old, schedule=new.schedule),
+                model,
+                trace.parent,
+                java_home,
+                source,
+                classpath,
             )
             for old, new in zip(saved, traces, strict=True)
         ]
@@ -126,11 +132,18 @@ def _select_traces(saved: list[Trace], only: str | None) -> list[Trace]:
 
 
 def _reproduce_on_jvm(
-    saved: Trace, model: str | None, folder: Path, java_home: Path | None, source: Path | None
+    saved: Trace,
+    model: str | None,
+    folder: Path,
+    java_home: Path | None,
+    source: Path | None,
+    classpath: str | None,
 ) -> "Reproduction":
     from poolcheck.frontends.java.conformance import reproduce, session_for
     from poolcheck.frontends.jvm.toolchain import Jdk
 
     jdk, translation = Jdk(java_home), model_of(saved, model, folder)
-    with session_for(translation.scenario.model, translation.scenario.name, jdk, source) as session:
+    with session_for(
+        translation.scenario.model, translation.scenario.name, jdk, source, classpath
+    ) as session:
         return reproduce(translation, saved, session)

@@ -1,16 +1,18 @@
 """A command that also takes the options which its model declares."""
 
+from itertools import pairwise
 from typing import Any
 
 import click
 
 from poolcheck.cli.output_options import WritingCommand
 from poolcheck.errors import UsageError
-from poolcheck.frontends.python.catalog import find_model, registered
+from poolcheck.frontends.python.catalog import find_model, is_java, registered
 from poolcheck.language.model import Option, options_of
 from poolcheck.report.catalog import metavar
 
 _PREFIX = "scenario_"
+_PLACES = {"--classpath", "--java-home"}
 
 
 class _TakesModelOptions(click.Command):
@@ -24,10 +26,12 @@ class _TakesModelOptions(click.Command):
         ctx.meta["scenario_parameters"] = []
         name = self._model_among(args)
         if name is not None:
-            ctx.meta["model"] = model, _ = find_model(name)
+            ctx.meta["model"] = model, _ = find_model(name, _places_of_classes(args))
             own = {flag for parameter in self.get_params(ctx) for flag in parameter.opts}
             for flag, (_, option) in options_of(model).items():
                 parameter = _parameter(flag, option)
+                if option.paths and f"--{flag}" in own:
+                    continue
                 if taken := sorted(own.intersection([*parameter.opts, *parameter.secondary_opts])):
                     repair = 'Rename it, or give it another flag: option(..., flag="...").'
                     raise UsageError(
@@ -41,7 +45,9 @@ class _TakesModelOptions(click.Command):
             if key.startswith(_PREFIX) and (value := ctx.params.pop(key)) not in (None, ())
         }
         given = ctx.params["model"]
-        ctx.params["model"] = ctx.meta["model"] if given == name else find_model(given)
+        ctx.params["model"] = (
+            ctx.meta["model"] if given == name else find_model(given, _places_of_classes(args))
+        )
         return rest
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
@@ -59,15 +65,26 @@ class _TakesModelOptions(click.Command):
             if isinstance(parameter, click.Option) and not parameter.is_flag
             for flag in parameter.opts
         }
+        with_value |= _PLACES
         pairs = zip(["", *args], args, strict=False)
         words = [(before, it) for before, it in pairs if before not in with_value and it[:1] != "-"]
         free = [it for before, it in words if not before.startswith("-")]
-        likely = [it for _, it in words if it in registered("models") or ".py" in it.lower()]
+        likely = [
+            it
+            for _, it in words
+            if it in registered("models") or ".py" in it.lower() or is_java(it)
+        ]
         return next(iter([*free, *likely, *(it for _, it in words)]), None)
 
 
 class ScenarioCommand(WritingCommand, _TakesModelOptions):
     """A command that takes a model and its options, and may write files."""
+
+
+def _places_of_classes(args: list[str]) -> dict[str, str]:
+    """The options that are needed to find a Java class, and so before it can add its own."""
+    pairs = [*pairwise(args), *(tuple(it.partition("=")[::2]) for it in args if "=" in it)]
+    return {flag.removeprefix("--"): value for flag, value in pairs if flag in _PLACES}
 
 
 def _parameter(flag: str, option: Option) -> click.Option:

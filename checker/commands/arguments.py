@@ -36,7 +36,7 @@ def split_keywords(
     given = {**(options or {}), **{key: it for key, it in keywords.items() if key not in own}}
     if isinstance(model, Scenario):
         return model, own
-    cls, name = find_model(model)
+    cls, name = find_model(model, given)
     given_flags = {key.replace("_", "-") for key in given}
     for flag, (field, _) in options_of(cls).items():
         shared = own.keys() & {field, flag.replace("-", "_")}
@@ -65,7 +65,9 @@ def refusing_ambiguous_keywords(function: F) -> F:
 
 
 def scenario_of(model: str | type[Model] | Scenario, options: Mapping[str, Any]) -> Scenario:
-    return model if isinstance(model, Scenario) else Scenario.of(*find_model(model), options)
+    return (
+        model if isinstance(model, Scenario) else Scenario.of(*find_model(model, options), options)
+    )
 
 
 def checked_jobs(jobs: int | None) -> int:

@@ -168,6 +168,7 @@ class _Check:
 
     def _take_verdicts(self, findings: Findings) -> None:
         result, verdicts = self._result, findings.verdicts | self._early
+        result.notes = list(self._translation.notes)
         result.timing, result.stop = self._translation.timing, findings.stop
         result.scope = findings.scope if result.timing.early_timeouts is None else Scope.BOUNDED
         result.guards, self.learnt = guards_in(findings.covered), learnt_from(findings.covered)

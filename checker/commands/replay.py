@@ -8,7 +8,7 @@ from poolcheck.engines.interface import Witness
 from poolcheck.engines.tracing.replay import Diverged
 from poolcheck.engines.tracing.witness import trace_of
 from poolcheck.errors import ModelError
-from poolcheck.frontends.python.catalog import find_model, registered
+from poolcheck.frontends.python.catalog import find_model, is_class_name, registered, split_target
 from poolcheck.frontends.python.scenario import Scenario
 from poolcheck.frontends.python.selection import select_properties
 from poolcheck.frontends.python.subject import identity_of
@@ -42,9 +42,12 @@ def replay_one(
 
 def model_of(saved: Trace, model: str | type[Model] | None, folder: Path) -> ModelTranslation:
     """The model, translated as it was by the check that found the trace."""
-    if model is None and saved.model not in registered("models"):
+    is_named = is_class_name(saved.model) or (
+        saved.options.get("classpath") and not (folder / split_target(saved.model)[0]).exists()
+    )
+    if model is None and saved.model not in registered("models") and not is_named:
         model = str(folder / saved.model)
-    scenario = Scenario.of(*find_model(model or saved.model), saved.options)
+    scenario = Scenario.of(*find_model(model or saved.model, saved.options), saved.options)
     selected = select_properties(scenario.model, saved.selected)
     plain = translate_model(scenario, selected)
     if all(goal.name != saved.property for goal in plain.program.goals):

@@ -33,6 +33,8 @@ class Translation:
     forgot_ghosts: bool
     """Some ghost fields were left out or changed. Schedules fit either program, as no step is."""
     timing: TimeAssumptions
+    notes: Sequence[str]
+    """Sentences on what the front end left out or assumed."""
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ ASSERTIONS = "assertions"
 NO_UNCAUGHT = "no-uncaught-exception"
 NO_DEADLOCK = "no-deadlock"
 PROGRESS = "progress"
+NO_DATA_RACE = "no-data-race"
 NO_MISSED_WAKE_UP = "no-missed-wake-up"
 MISSED_WAKE_UP_MEANING = "No run sits out a timeout of over a minute that another does without."
 

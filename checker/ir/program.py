@@ -109,6 +109,8 @@ class Program:
     """The threads that have already started in the initial state."""
     goals: list[Goal]
     fairness: Fairness = Fairness.WEAK
+    spellings: dict[str, str] = field(default_factory=dict)
+    """The source language's own words for None, True, False and the like."""
 
     def goal(self, name: str) -> Goal:
         return next(goal for goal in self.goals if goal.name == name)

@@ -6,6 +6,9 @@ tag. The Java side of `conform` receives tags as cues, and spells SPURIOUS_WAKE_
 
 ENTERS_WATCHED_CALL = "enters-watched-call"
 LEAVES_WATCHED_CALL = "leaves-watched-call"
+ABOUT_TO_WRITE = "about-to-write"
+"""The step only lets a data race with the next one be seen."""
+DATA_RACE = "data-race"
 TIMED_OUT = "timed-out"
 AWAITS_HAND_OFF = "awaits-hand-off"
 SPURIOUS_WAKE_UP = "spurious-wake-up"

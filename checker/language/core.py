@@ -33,9 +33,13 @@ class ExpectedError(Exception):
     """The base of exceptions that may end a thread without that being a violation."""
 
 
+class NeedsThreads(RuntimeError):
+    """Ordinary Python, such as `setup`, has come to something that only a search can do."""
+
+
 def only_in_threads(name: str) -> NoReturn:
     """Raise the error for calling the named function from ordinary Python, such as `setup`."""
-    raise RuntimeError(f"{name}() works only in code that a thread or a property runs")
+    raise NeedsThreads(f"{name}() works only in code that a thread or a property runs")
 
 
 def marked(function: object, name: str) -> bool:
@@ -82,7 +86,7 @@ def guard(condition: object, /) -> None:
     Use it inside an atomic block: while the step is blocked, none of it has happened.
     """
     if not condition:
-        raise RuntimeError("this call would wait for ever, since no thread runs until setup ends")
+        raise NeedsThreads("this call would wait for ever, since no thread runs until setup ends")
 
 
 def choose(*options: T) -> T:

@@ -3,22 +3,40 @@
 As in `core`, the bodies run only where a model is ordinary Python.
 """
 
+import builtins
 from collections.abc import Iterable, Mapping
-from typing import Any, NoReturn, TypeVar
+from typing import Any, ClassVar, NoReturn, TypeVar
 
+from poolcheck.ir.operators import OPERATORS
+from poolcheck.ir.types import Scalar, Type
 from poolcheck.language.core import only_in_threads
 
 T = TypeVar("T")
 
 
-def cell(owner: object, index: int, /, *, of_values: bool = False) -> Any:
+class Foreign:
+    """The base of another front end's own objects. The translator hands them on unexamined."""
+
+
+class Typed(int):
+    """The base of numbers that know their type in the IR, such as Java's `long`."""
+
+    type: ClassVar[Type]
+    classes: ClassVar[dict[Scalar | None, builtins.type[int]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        if "type" in vars(cls):
+            Typed.classes[cls.type.scalar] = cls
+
+
+def cell(owner: Any, index: int, /, *, of_values: bool = False) -> Any:
     """Read an element of the owner's array, which grows as needed. A mapping has a second one."""
-    only_in_threads("cell")
+    return owner[index]
 
 
-def set_cell(owner: object, index: int, value: object, /, *, of_values: bool = False) -> None:
+def set_cell(owner: Any, index: int, value: object, /, *, of_values: bool = False) -> None:
     """Write an element of the owner's array."""
-    only_in_threads("set_cell")
+    owner[index] = value
 
 
 def clear_cell(owner: object, index: int, /, *, of_values: bool = False) -> None:
@@ -28,7 +46,7 @@ def clear_cell(owner: object, index: int, /, *, of_values: bool = False) -> None
 
 def set_operation(operator: str, members: frozenset[Any], /, *member: object) -> Any:
     """Apply one of the IR's operators on sets: "with", "without", "has" or "size"."""
-    only_in_threads("set_operation")
+    return OPERATORS[operator](members, *member)
 
 
 def any_member(members: frozenset[Any], /) -> Any:
@@ -43,7 +61,7 @@ def each_member(members: frozenset[T], /) -> Iterable[T]:
 
 def any_below(count: int, /) -> int:
     """Any number from 0 to `count - 1`: the search tries each."""
-    only_in_threads("any_below")
+    return 0 if count == 1 else only_in_threads("any_below")
 
 
 def expect_member(owner: object, member: object, /) -> None:

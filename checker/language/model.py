@@ -12,8 +12,9 @@ from typing import Any, ClassVar, TypeVar, cast
 
 from poolcheck.ir.goals import Fairness
 from poolcheck.language.core import mark
+from poolcheck.language.intrinsics import Foreign
 from poolcheck.language.java import JavaClass, JavaDriver
-from poolcheck.language.properties import declared
+from poolcheck.language.properties import Property, declared
 
 T = TypeVar("T")
 
@@ -34,6 +35,8 @@ class Option:
     each: type[Enum] | None = None
     unlimited: bool | str = False
     fractional: bool = False
+    paths: bool = False
+    """The value is a path, or a list of them as in a class path."""
 
 
 def option(
@@ -96,6 +99,11 @@ class Model:
     """The Java code that runs this model's scenario on that class."""
 
     abstract: ClassVar[bool] = True
+
+    _guest: Foreign | None = None
+    """Set by a front end for another language, whose code the model calls."""
+    _built_in: ClassVar[Sequence[Property]] = ()
+    """Properties that such a front end checks in the code that it translates."""
 
     assumed_fairness: Fairness = option(
         Fairness.WEAK, "What liveness may assume of the scheduler.", flag="fairness"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, TypeVarTuple
 
 from poolcheck.ir import tags
@@ -23,6 +24,9 @@ from poolcheck.language.properties import finished
 Arguments = TypeVarTuple("Arguments")
 
 
+acting_in_setup: ContextVar[Thread] = ContextVar("acting_in_setup")
+"""The thread whose first steps `setup` is taking for it, if any."""
+
 ON_THE_CLOCK: Any = 2
 """In place of True for `timed`: the wait has a timeout, and `start_wait` has set the clock to it.
 """
@@ -32,7 +36,7 @@ def current_thread() -> Thread:
     """The thread that runs this code."""
     if started_in_setup.get(None) is None:
         only_in_threads("current_thread")
-    return _SETUP
+    return acting_in_setup.get(_SETUP)
 
 
 def the_clock() -> Any:

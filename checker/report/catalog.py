@@ -13,6 +13,8 @@ from poolcheck.report.trace import paragraph
 def metavar(option: Option) -> str:
     if isinstance(option.default, bool):
         return ""
+    if option.paths:
+        return "PATH"
     words = ["N", option.none, "any" if option.unlimited is True else None]
     return "|".join(choices_of(option) or filter(None, words))
 

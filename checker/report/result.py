@@ -44,7 +44,7 @@ def format_result(result: Result, *, witnesses: bool = False, shown: Collection[
     if rarities := _rarities(result):
         parts.append(rarities)
     width = max(map(len, result.properties))
-    parts += map(paragraph, format_timeouts(result))
+    parts += map(paragraph, [*result.notes, *format_timeouts(result)])
     lines = (_property_line(result, each, width) for each in result.properties.values())
     parts.append("\n".join(lines))
     left_out = [f"{name}, as {why}" for name, why in result.left_out.items()]
@@ -128,6 +128,7 @@ def result_json(result: Result) -> dict[str, Any]:
     }
     if result.timing != TimeAssumptions():
         content |= {"timing": asdict(result.timing), "guards": result.guards}
+    content |= {"notes": result.notes} if result.notes else {}
     content |= {"growth": trace_json(result.growth)} if result.growth else {}
     content |= {"left_out": result.left_out} if result.unlimited else {}
     return content if result.outcomes is None else content | {"outcomes": result.outcomes}

@@ -98,6 +98,8 @@ class Result(Printable):
     timing: TimeAssumptions = field(default_factory=TimeAssumptions)
     guards: list[str] = field(default_factory=list)
     """Where the timeouts are that never ran out, and so only guard against a hang."""
+    notes: list[str] = field(default_factory=list)
+    """Sentences on what the front end left out or assumed."""
     growth: Trace | None = None
     """If something outgrew its bound, a run in which it does."""
     unlimited: list[str] = field(default_factory=list)

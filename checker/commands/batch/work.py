@@ -80,8 +80,10 @@ Finishing: TypeAlias = Iterator[tuple[int, Done]]
 
 
 @lru_cache(maxsize=1)
-def _model_for_sweep(sweep: str, model: str) -> tuple[tuple[type[Model], str], Translations]:
-    return find_model(model), Translations()
+def _model_for_sweep(
+    sweep: str, model: str, classpath: str | None, java_home: str | None
+) -> tuple[tuple[type[Model], str], Translations]:
+    return find_model(model, {"classpath": classpath, "java-home": java_home}), Translations()
 
 
 def perform(work: Work, max_memory: int | None, timeout: float | None, jobs: int = 1) -> Done:
@@ -90,9 +92,11 @@ def perform(work: Work, max_memory: int | None, timeout: float | None, jobs: int
 
     try:
         model, translations = (
-            _model_for_sweep(work.sweep, work.model)
+            _model_for_sweep(
+                work.sweep, work.model, *map(work.options.get, ("classpath", "java-home"))
+            )
             if work.sweep
-            else (find_model(work.model), None)
+            else (find_model(work.model, work.options), None)
         )
         scenario = Scenario.of(*model, work.options)
         settings = Settings(

@@ -12,12 +12,13 @@ from poolcheck.engines.native.layout import Codec, Variable
 from poolcheck.engines.native.module import Module
 from poolcheck.errors import Problem
 from poolcheck.ir import ops
-from poolcheck.ir.operators import GROWING
+from poolcheck.ir.operators import GROWING, MACHINE
 from poolcheck.ir.position import Position
 from poolcheck.ir.program import ENDLESS_STEP, MAX_CHOICES, MAX_REPEATS, Routine
 from poolcheck.ir.types import LARGEST_INT, Field, Kind, Ref
 
 _PLAIN = {"add", "sub", "and", "or", "xor"}
+_IN_LLVM = {"quot": "sdiv", "rem": "srem", "shr": "ashr", "ushr": "lshr"}
 
 
 def _may_let_go(op: ops.Instruction) -> bool:
@@ -229,11 +230,30 @@ class RoutineCode:
             return self._call("popcount" if name == "size" else "lowest", *values)
         if name in ("with", "without", "has"):
             return self._on_set(name, op.operands[1], *values)
+        if name in MACHINE:
+            return self._on_machine(*MACHINE[name], *values)
         result = f.apply(name, *values) if name in _PLAIN else self._call(name, *values)
         if name in GROWING and not (op.dest.type.scalar and op.dest.type.scalar.members):
             huge = f.test("ugt", f.apply("add", result, LARGEST_INT), 2 * LARGEST_INT)
             self.give_up(huge, HUGE_NUMBER)
         return result
+
+    def _on_machine(self, name: str, bits: int, left: str, right: str) -> str:
+        f = self.f
+        if name in ("quot", "rem"):
+            # The processor traps when the least number is divided by -1.
+            negates = f.test("eq", right, -1)
+            result = f.apply(_IN_LLVM[name], left, f.select(negates, 1, right))
+            result = f.select(negates, f.apply("sub", 0, result), result)
+        else:
+            if name == "ushr" and bits < 64:
+                left = f.apply("and", left, 2**bits - 1)
+            if name in ("shl", "shr", "ushr"):
+                right = f.apply("and", right, bits - 1)
+            result = f.apply(_IN_LLVM.get(name, name), left, right)
+        if bits == 64:
+            return result
+        return f.let(f"sext i{bits} {f.let(f'trunc i64 {result} to i{bits}')} to i64")
 
     def _on_set(self, name: str, member: ops.Operand, members: str, number: str) -> str:
         f, layout = self.f, self.layout

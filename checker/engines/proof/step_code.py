@@ -24,6 +24,7 @@ from poolcheck.engines.proof.values import (
     reference_to,
 )
 from poolcheck.ir import ops, tags
+from poolcheck.ir.operators import MACHINE, OPERATORS
 from poolcheck.ir.position import Position
 from poolcheck.ir.program import ENDLESS_STEP, MAX_REPEATS, SELF, Routine, blocks_of
 from poolcheck.ir.types import Field, Kind, Ref
@@ -182,6 +183,8 @@ class StepCompiler:
             return f"{self._named(_with if name == 'with' else _without)}({listed})"
         if name == "eq" and all(it.type.is_set for it in op.operands):
             return f"run.are_equal({listed})"
+        if name in MACHINE:
+            return f"{self._named(OPERATORS[name])}({listed})"
         return f" {_SYMBOLS[name]} ".join(values)
 
     def _loaded(self, op: ops.Load) -> str:

@@ -20,6 +20,7 @@ class Names:
         }
         self._made: Counter[str] = Counter()
         self._elapsed = 0
+        self._spellings = program.spellings
 
     def of(self, ref: Ref) -> str:
         if ref.kind.parent is None:
@@ -69,6 +70,10 @@ class Names:
             return self.of(value)
         if isinstance(value, frozenset):
             return f"{{{', '.join(sorted(map(self.of, value)))}}}"
+        text = str(value)
         if isinstance(value, int) and of.scalar:
-            return of.scalar.show(value, self._elapsed)
-        return str(value)
+            text = of.scalar.show(value, self._elapsed)
+        return self.spelled(text)
+
+    def spelled(self, word: str) -> str:
+        return self._spellings.get(word, word)

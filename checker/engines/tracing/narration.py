@@ -41,10 +41,12 @@ def narrate(move: Move, names: Names) -> str:
 
 
 def only_crosses_watched_call(move: Move) -> bool:
-    """Whether all that there is to tell is that the thread enters, or leaves, a watched call."""
+    """Whether all that there is to tell is that the thread enters or leaves a watched call or
+    write.
+    """
     match [event.op for event in move.events if _is_told(event.op)]:
-        case [ops.Remark(tag=tags.ENTERS_WATCHED_CALL | tags.LEAVES_WATCHED_CALL)]:
-            return True
+        case [ops.Remark(tag=tag)]:
+            return tag in (tags.ENTERS_WATCHED_CALL, tags.LEAVES_WATCHED_CALL, tags.ABOUT_TO_WRITE)
     return False
 
 
@@ -80,6 +82,7 @@ def _phrase(event: ExecutedOp, names: Names, phrases: dict[str, str]) -> str:
         case ops.CallNote() as call, _, _:
             return _call(call, event, names, phrases)
         case ops.RaiseNote(exception=exception, message=message), _, _:
+            exception = names.spelled(exception)
             return f"raises {exception}: {message}" if message else f"raises {exception}"
         case ops.Remark(text=text), _, _:
             first, *rest = text.split("{}")

@@ -45,7 +45,7 @@ def declarations(model: type[Model], name: str) -> tuple[JavaClass, JavaDriver]:
 
 
 def session_for(
-    model: type[Model], name: str, jdk: Jdk, source: Path | None
+    model: type[Model], name: str, jdk: Jdk, source: Path | None, classpath: str | None = None
 ) -> AbstractContextManager[Session]:
     java, driver = declarations(model, name)
     if not (java.name or source):
@@ -53,7 +53,7 @@ def session_for(
             f"{name} does not describe a class of today's JDK\n"
             "  Give the class's source with --source FILE.java."
         )
-    return open_session(jdk, java, driver, source)
+    return open_session(jdk, java, driver, source, classpath)
 
 
 class Pairing:

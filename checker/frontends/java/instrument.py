@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from poolcheck.errors import UsageError
-from poolcheck.frontends.java import bytecode
-from poolcheck.frontends.java.bytecode import OBJECT, Code, forwarding_code, types_in
+from poolcheck.frontends.jvm import bytecode
+from poolcheck.frontends.jvm.bytecode import Code, forwarding_code
 from poolcheck.frontends.jvm.classfile import (
     HANDLE,
     INTERFACE,
@@ -21,6 +21,7 @@ from poolcheck.frontends.jvm.classfile import (
     Member,
     Reference,
 )
+from poolcheck.frontends.jvm.descriptors import OBJECT, types_in
 
 _KINDS = {
     bytecode.GETSTATIC: "static read",

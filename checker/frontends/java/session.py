@@ -170,16 +170,17 @@ class Session:
 
 @contextmanager
 def open_session(
-    jdk: Jdk, java: JavaClass, driver: JavaDriver, source: Path | None
+    jdk: Jdk, java: JavaClass, driver: JavaDriver, source: Path | None, classpath: str | None
 ) -> Iterator[Session]:
     with TemporaryDirectory(prefix="poolcheck-") as folder:
         scratch = Path(folder)
-        subject = ClassUnderTest(jdk, java.name, source, scratch)
+        subject = ClassUnderTest(jdk, java.name, source, classpath, scratch)
         support = jdk.support(driver.source, scratch)
         command: list[str | Path] = [
             jdk.tool("java"),
             f"--patch-module=java.base={support / 'base'}{os.pathsep}{subject.base}",
-            f"-Xbootclasspath/a:{subject.others}",
+            "-Xbootclasspath/a:"
+            + os.pathsep.join(map(str, [subject.others, *subject.path.entries])),
             EXPORTS,
             *("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-Xss2m"),
             *("-Xlog:disable", "-XX:+DisplayVMOutputToStderr"),

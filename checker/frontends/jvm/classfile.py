@@ -1,20 +1,29 @@
-"""Reads and writes as much of a class file as instrumenting needs (JVM specification, chapter 4).
+"""Reads and writes class files (JVM specification, chapter 4).
 
-We do this ourselves because no bytecode library ships with every JDK, and users should not have to
-install one.
+We do this ourselves because Python has no maintained library for it.
 """
 
 import struct
 from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 UTF8, INTEGER, CLASS, FIELD, METHOD, INTERFACE_METHOD, NAME_AND_TYPE, HANDLE = (
     1, 3, 7, 9, 10, 11, 12, 15,
 )  # fmt: skip
-PRIVATE, STATIC, SYNCHRONIZED, INTERFACE, SYNTHETIC = 0x2, 0x8, 0x20, 0x200, 0x1000
+FLOAT, LONG, DOUBLE, STRING, METHOD_TYPE, DYNAMIC = 4, 5, 6, 8, 16, 17
+PUBLIC, PRIVATE, PROTECTED, STATIC, FINAL, SYNCHRONIZED, VOLATILE = (1 << bit for bit in range(7))
+NATIVE, INTERFACE, ABSTRACT, SYNTHETIC = 0x100, 0x200, 0x400, 0x1000
+MAGIC = bytes.fromhex("cafebabe")
 
-_LAYOUTS = {3: "i", 4: "I", 5: "Q", 6: "Q", 15: "BH"}
+_NUL = b"\xc0\x80"
+_LAYOUTS = {3: "i", 4: "I", 5: "q", 6: "Q", 15: "BH"}
 _LAYOUTS |= dict.fromkeys((7, 8, 16, 19, 20), "H") | dict.fromkeys((9, 10, 11, 12, 17, 18), "HH")
+
+
+@cache
+def _struct(layout: str) -> struct.Struct:
+    return struct.Struct(f">{layout}")
 
 
 class Reader:
@@ -26,7 +35,9 @@ class Reader:
         return self._data[self._place - size : self._place]
 
     def read(self, layout: str) -> tuple[int, ...]:
-        return struct.unpack(f">{layout}", self.take(struct.calcsize(f">{layout}")))
+        fields = _struct(layout)
+        self._place += fields.size
+        return fields.unpack_from(self._data, self._place - fields.size)
 
     def short(self) -> int:
         return self.read("H")[0]
@@ -63,19 +74,35 @@ class ClassFile:
             [tag] = reader.read("B")
             content = (reader.take(reader.short()),) if tag == UTF8 else reader.read(_LAYOUTS[tag])
             self.constants += [(tag, *content), *[()] * (tag in (5, 6))]
-        self._numbers = {constant: n for n, constant in enumerate(self.constants)}
         self.flags, self._this, self._parent = reader.read("HHH")
         self._interfaces = reader.table("H")
         self.fields, self.methods = self._members(reader), self._members(reader)
         self.attributes = self.read_attributes(reader)
-        self.name, self.parent = self.class_at(self._this), self.class_at(self._parent)
+        self.name = self.class_at(self._this)
+        self.parent = self.class_at(self._parent) if self._parent else ""
+        self.interfaces = [self.class_at(number) for [number] in self._interfaces]
+
+    @cached_property
+    def _numbers(self) -> dict[tuple[Any, ...], int]:
+        return {constant: n for n, constant in enumerate(self.constants)}
+
+    @cached_property
+    def bootstraps(self) -> list[tuple[int, list[int]]]:
+        """For each bootstrap method, the indexes of its handle and of its arguments."""
+        reader = Reader(self.attributes["BootstrapMethods"])
+        count = reader.short()
+        return [(reader.short(), [it for [it] in reader.table("H")]) for _ in range(count)]
 
     @property
     def source_file(self) -> str:
+        if "SourceFile" not in self.attributes:
+            return f"{self.name.rpartition('/')[2].partition('$')[0]}.java"
         return self.text_at(int.from_bytes(self.attributes["SourceFile"]))
 
     def text_at(self, number: int) -> str:
-        return str(self.constants[number][1].decode("utf-8", "surrogateescape"))
+        """As in Java, a character beyond 16 bits is a pair of surrogates."""
+        data: bytes = self.constants[number][1]
+        return data.replace(_NUL, b"\0").decode("utf-8", "surrogatepass")
 
     def class_at(self, number: int) -> str:
         return self.text_at(self.constants[number][1])
@@ -92,7 +119,7 @@ class ClassFile:
         return self._numbers[entry]
 
     def text(self, text: str) -> int:
-        return self.constant(UTF8, text.encode("utf-8", "surrogateescape"))
+        return self.constant(UTF8, text.encode("utf-8", "surrogatepass").replace(b"\0", _NUL))
 
     def class_named(self, name: str) -> int:
         return self.constant(CLASS, self.text(name))

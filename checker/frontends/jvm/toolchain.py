@@ -14,7 +14,7 @@ from poolcheck.errors import UsageError
 OLDEST = 17
 EXPORTS = "--add-exports=java.base/poolcheck=ALL-UNNAMED"
 _SUPPORT = Path(__file__).parents[1] / "java" / "poolcheck"
-_TOOLS = ("java", "javac", "jimage")
+_TOOLS = ("java", "javac")
 
 
 class Jdk:
@@ -37,7 +37,7 @@ class Jdk:
         version = re.search(r'^JAVA_VERSION="((\d+).*)"', self._release, re.M)
         if not version or int(version[2]) < OLDEST:
             raise UsageError(f"the JDK in {self.home} is too old\n  {repair}")
-        self.version = version[1]
+        self.version, self.feature = version[1], int(version[2])
 
     def tool(self, name: str) -> str:
         return str(self.home / "bin" / name)
@@ -54,13 +54,6 @@ class Jdk:
         fast_startup = ("-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC")
         settings = ("-encoding", "UTF-8", "-nowarn", "-proc:none")
         self.run("javac", *fast_startup, *settings, "-d", into, *arguments, doing=doing)
-
-    def extract(self, name: str, into: Path) -> list[Path]:
-        """Extract the class files of one of the JDK's own classes and of those nested in it."""
-        pattern = rf"regex:/java\.base/{re.escape(name)}(\$.*)?\.class"
-        modules = self.home / "lib" / "modules"
-        self.run("jimage", "extract", "--dir", into, "--include", pattern, modules, doing="reading")
-        return sorted((into / "java.base").glob(f"{name}[.$]*"))
 
     def support(self, driver: Path, scratch: Path) -> Path:
         """Compile poolcheck's Java classes and the driver, or find them in the cache.

@@ -1,16 +1,20 @@
 """Finds models: bundled, installed by other packages, or in a user's file."""
 
+import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from importlib.metadata import EntryPoints, entry_points
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from poolcheck.errors import UsageError
 from poolcheck.frontends.python.loading import load_file
 from poolcheck.frontends.python.scenario import unknown
 from poolcheck.language.model import Model
+
+_JAVA = (".java", ".class", ".jar")
 
 
 @cache
@@ -37,8 +41,13 @@ def registered_properties(model: type[Model]) -> list[object]:
     return [load() for load in (*loaders, *registered("properties").values())]
 
 
-def find_model(model: str | type[Model]) -> tuple[type[Model], str]:
-    """Resolve a class, a registered name or `FILE.py[:Class]` to (class, command-line name)."""
+def find_model(
+    model: str | type[Model], options: Mapping[str, Any] | None = None
+) -> tuple[type[Model], str]:
+    """Resolve a class, a registered name, `FILE.py[:Class]` or Java to (class, command-line name).
+
+    Among a scenario's `options` are those that say where Java classes are.
+    """
     if isinstance(model, type) and issubclass(model, Model):
         target = f"{model.__module__}:{model.__qualname__}"
         bundled = [
@@ -54,15 +63,39 @@ def find_model(model: str | type[Model]) -> tuple[type[Model], str]:
         assert isinstance(found, type) and issubclass(found, Model)
         return found, model
     file, name = split_target(model)
+    given = {key.replace("_", "-"): str(it) for key, it in (options or {}).items() if it}
+    if is_java(file) or ("classpath" in given and not file.lower().endswith(".py")):
+        load: Any = registered("languages")["java"]()
+        return load(file, name, given.get("classpath"), given.get("java-home")), model
     if not file.lower().endswith(".py") and not Path(file).is_file():
-        raise unknown("model", model, [*sorted(models), "FILE.py", "FILE.py:Class"])
+        raise unknown("model", model, [*sorted(models), "FILE.py", "FILE.py:Class", "FILE.java"])
     return _model_in(load_file(Path(file)), name, file), model
 
 
 def split_target(target: str) -> tuple[str, str]:
     """Split `FILE.py:Class` into its two parts. The second is empty if no class is named."""
     file, colon, name = target.rpartition(":")
-    return (file, name) if colon and name.isidentifier() else (target, "")
+    return (
+        (file, name)
+        if colon
+        and re.fullmatch(r"(?!\d)[\w$.]+", name)
+        and Path(name).suffix not in (".py", *_JAVA)
+        else (target, "")
+    )
+
+
+def is_java(file: str) -> bool:
+    """Whether it names Java: a file, a folder of such files, or a class by its qualified name."""
+    path = Path(file)
+    if path.is_dir():
+        return any(it.suffix in _JAVA[:2] for it in path.rglob("*"))
+    return path.suffix in _JAVA or (not path.exists() and is_class_name(file))
+
+
+def is_class_name(name: str) -> bool:
+    return bool(re.fullmatch(r"([a-z]\w*\.)+[A-Z][\w$]+", name)) and not name.lower().endswith(
+        ".py"
+    )
 
 
 def models_in(module: ModuleType, *, imported: bool = False) -> dict[str, type[Model]]:

@@ -29,6 +29,8 @@ class Translations:
         translate = partial(
             translate_model, scenario, selected, keep_ghosts=False, learnt=frozenset()
         )
+        if model._guest:
+            return translate()
         try:
             heap = Heap(model, threads)
             key = (

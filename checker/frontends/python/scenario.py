@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import os
 import shlex
 import traceback
 from collections.abc import Iterator, Mapping
@@ -120,7 +121,8 @@ class Scenario:
                 words.append(f"--{flag}" if value else f"--no-{flag}")
             else:
                 words += [
-                    f"--{flag} {it}" for it in (value if isinstance(value, list) else [value])
+                    f"--{flag} {shlex.quote(str(it))}"
+                    for it in (value if isinstance(value, list) else [value])
                 ]
         return " ".join(words)
 
@@ -217,6 +219,8 @@ def _needs_no_arguments(cls: object) -> bool:
 
 
 def _parse(flag: str, option: Option, value: Any) -> Any:
+    if option.paths and value is not None:
+        return os.pathsep.join(os.path.abspath(it) for it in str(value).split(os.pathsep))
     if choices := choices_of(option):
         given = [value] if isinstance(value, (str, Enum)) or not option.each else value
         words = [spelling(it) if isinstance(it, Enum) else str(it) for it in _listed(flag, given)]

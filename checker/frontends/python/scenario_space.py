@@ -18,6 +18,8 @@ def values_of(flag: str, option: Option, given: object) -> list[Any]:
 
     `given` is one value, a sequence, or text such as "0..2,unbounded" or "all".
     """
+    if option.paths:
+        return [given]
     if option.each:
         names = [given] if isinstance(given, str) else given
         if isinstance(names, tuple) and not any("," in it or it == "all" for it in map(str, names)):
@@ -92,6 +94,8 @@ def valid_scenarios(
 def _size(option: Option, value: Any) -> int:
     """A number by which to order an option's values, whatever their type."""
     members: Sequence[object] = list(choices_of(option).values())
+    if option.paths:
+        return 0
     if isinstance(value, tuple):
         return len(value)
     if members:

@@ -86,7 +86,7 @@ def properties_of(model: type[Model]) -> dict[str, Property]:
         if each.name in found:
             raise _misdeclared(found[each.name], "has the name of a built-in property")
     found[PROGRESS] = found.pop(PROGRESS)
-    return found | {each.name: each for each in BUILT_IN}
+    return found | {each.name: each for each in (*model._built_in, *BUILT_IN)}
 
 
 def _is_member(function: FunctionType, model: type[Model]) -> bool:

@@ -7,6 +7,7 @@ from types import FunctionType
 
 from poolcheck.analysis.endless import refuse_endless_loops
 from poolcheck.engines.interpreter.state import State
+from poolcheck.errors import UsageError
 from poolcheck.frontends.interface import Translation
 from poolcheck.frontends.python.scenario import Scenario, python_error
 from poolcheck.frontends.timing import Timing
@@ -53,6 +54,8 @@ class ModelSource:
 
         `others` are further scenarios of the same model, whose classes are examined too.
         """
+        if self._facts.guest:
+            return self._facts.guest.unused_code(covered)
         classes = [cls for each in (self, *others) for cls in each._facts.heap.classes.values()]
         return unused_code(type(self._model), classes, covered)
 
@@ -67,6 +70,8 @@ class ModelSource:
 
         Only lines in the model's own modules that a thread can reach are mutated.
         """
+        if self._facts.guest:
+            raise UsageError("only a model in Python can be mutated\n  Name one.")
         sites = (op.site for op in self._program.instructions if isinstance(op, ops.Cover))
         reached = {(site.file, site.line) for site in sites if isinstance(site, Position)}
         modules = own_modules(type(self._model))
@@ -132,4 +137,5 @@ def translate_model(
     lighter = None if keep_ghosts or facts.time.running else with_lighter_ghosts(program)
     program, forgot_ghosts = lighter or program, facts.forgot_ghosts or lighter is not None
     source, assumed = ModelSource(model, program, facts), facts.time.assumptions()
-    return ModelTranslation(program, source, forgot_ghosts, assumed, scenario)
+    notes = facts.guest.notes if facts.guest else ()
+    return ModelTranslation(program, source, forgot_ghosts, assumed, notes, scenario)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from difflib import get_close_matches
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from types import FunctionType, ModuleType
 
 from poolcheck.frontends.translator.annotations import check_type, class_annotations
@@ -37,6 +37,7 @@ from poolcheck.ir.builder import DeadEnd, Unusable, narrowed
 from poolcheck.ir.ops import Const, Operand, Var
 from poolcheck.ir.types import NONE, NOTHING, Field, Kind, Ref, reference
 from poolcheck.language.core import marked
+from poolcheck.language.intrinsics import Foreign
 from poolcheck.language.locks import Lock
 from poolcheck.language.standard.functions import Local
 from poolcheck.language.threads import Thread
@@ -170,6 +171,8 @@ def _of_value(b: Builder, owner: Value, name: str) -> Value:
 
 
 def _of_static(b: Builder, owner: Static, name: str) -> Value:
+    if isinstance(owner.value, Foreign) and b.facts.guest:
+        return Static(BuiltInMethod(name, partial(b.facts.guest.call, b, name)))
     is_logger = full_name(type(owner.value)).startswith("logging.")
     if not isinstance(owner.value, (type, ModuleType, FunctionType)) and not is_logger:
         if type(owner.value) is object and owner is not UNKNOWN:
@@ -231,7 +234,7 @@ def _of_super(b: Builder, owner: Pack, name: str) -> Value:
     return bind(b, member, target, cls) or b.heap.lift(member, name)
 
 
-def _construction(b: Builder, owner: Operand, kind: Kind) -> Construction | None:
+def construction_of(b: Builder, owner: Operand, kind: Kind) -> Construction | None:
     """The running construction of the owner, if its fields are still held in variables."""
     building = [each for each in b.unpublished if each.kind is kind]
     for each in building:
@@ -285,7 +288,7 @@ def _of_object(b: Builder, owner: Operand, kind: Kind, name: str) -> Value:
         _refuse_unwatchable(b, cls, name, None if shadowed else getattr(member, "__func__", None))
     if not shadowed and (bound := bind(b, member, owner, cls)):
         return bound
-    if building := _construction(b, owner, kind):
+    if building := construction_of(b, owner, kind):
         value = b.variables.get((building.number, name))
         if isinstance(value, Unusable):
             b.facts.reform(kind, name, value)
@@ -348,7 +351,7 @@ def _store(b: Builder, owner: Operand, kind: Kind, name: str, value: Value) -> N
         ):
             raise Refusal(f"`{name}` is a field of poolcheck's own", "Give yours another name.")
         check_type(b.heap, value, class_annotations(cls).get(name, object), f"`{name}`")
-    if building := _construction(b, owner, kind):
+    if building := construction_of(b, owner, kind):
         b.variables[building.number, name] = in_form(b, value, b.facts.forms[kind, name])
         return
     attribute = b.facts.attribute(kind, name)

@@ -87,6 +87,11 @@ class InlinedCall:
     at_yield: Callable[[Value], None] | None = None
     """For a generator: translates the body of the loop or the `with` statement that uses it."""
 
+    def is_in_open_loop(self, position: Position) -> bool:
+        """Whether that line is in a loop with no set number of rounds."""
+        loops = (node for node in ast.walk(self.source.tree) if isinstance(node, ast.While))
+        return any(it.lineno <= position.line <= (it.end_lineno or 0) for it in loops)
+
 
 @dataclass(eq=False)
 class Construction:

@@ -2,7 +2,8 @@
 
 import dataclasses
 import inspect
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from itertools import takewhile
 from types import FunctionType
@@ -11,7 +12,7 @@ from poolcheck.frontends.translator.annotations import check_type, class_annotat
 from poolcheck.frontends.translator.attributes import call_method
 from poolcheck.frontends.translator.builder import PUBLISHED, Builder, Construction
 from poolcheck.frontends.translator.facts import MISSING, class_member
-from poolcheck.frontends.translator.heap import snake_case
+from poolcheck.frontends.translator.heap import label_of
 from poolcheck.frontends.translator.publication import publish
 from poolcheck.frontends.translator.stand_ins import BUILT_IN
 from poolcheck.frontends.translator.values import (
@@ -45,17 +46,14 @@ def construct(
             "Use a class with a plain __init__, or a @dataclass.",
         )
     name = Static(label) if label else keywords.get("name")
-    target = _allocate(b, cls, [*arguments, *keywords.values()], name)
-    [kind] = target.type.kinds
-    building = Construction(next(b.numbers), kind, target, len(b.frames), b.loops)
-    fresh = b.fresh if b.unpublished else set()
-    fresh.add(target.number)
+    building = _allocate(b, cls, [*arguments, *keywords.values()], name)
+    target = building.target
     # A thread's constructor may assign these on some paths only. Start them at the class's
     # defaults, so that they have a value on every path.
     for flag in ("daemon", "keeps_early_interrupt") if issubclass(cls, Thread) else ():
         if isinstance(default := class_member(cls, flag), bool):
             b.variables[building.number, flag] = b.heap.lift(default)
-    with b.setting(constructions=[*b.constructions, building], fresh=fresh):
+    with constructing(b, building):
         initializer = class_member(cls, "__init__")
         if cls is SimpleNamespace:
             b.variables |= {(building.number, key): value for key, value in keywords.items()}
@@ -66,6 +64,34 @@ def construct(
             _fill_record(b, building, cls, arguments, keywords)
         else:
             b.call(BoundMethod(initializer, target), *arguments, **keywords)
+    return target
+
+
+def allocate(
+    b: Builder, cls: type, key: tuple[Hashable, ...], label: str, *, is_part: bool = True
+) -> Construction:
+    """Emit the creation of an object. Those with equal keys share a kind.
+
+    An object that a constructor creates becomes a part of the outer object and shares its slot. One
+    that is created in a loop gets a slot of its own, since there can be several.
+    """
+    whole = _whole(b) if is_part else None
+    if whole:
+        key += (whole.kind, *(frame.site for frame in b.frames[whole.depth :]))
+    kind = b.heap.kind((cls, b.observer, *key), cls, label, whole.kind if whole else None)
+    b.facts.made_by[kind] = b.observer
+    target = b.register(reference(kind))
+    b.emit(ops.Relative(target, whole.target, kind) if whole else ops.New(target, kind))
+    return Construction(next(b.numbers), kind, target, len(b.frames), b.loops)
+
+
+@contextmanager
+def constructing(b: Builder, building: Construction) -> Iterator[None]:
+    """Translate the object's constructor in the `with` block."""
+    fresh = b.fresh if b.unpublished else set()
+    fresh.add(building.target.number)
+    with b.setting(constructions=[*b.constructions, building], fresh=fresh):
+        yield
         is_published = b.variables.get((building.number, PUBLISHED))
         if isinstance(is_published, Unusable):
             raise Refusal(
@@ -75,7 +101,10 @@ def construct(
             )
         if is_published is None:
             publish(b, building)
-    return target
+
+
+def _whole(b: Builder) -> Construction | None:
+    return next((it for it in b.unpublished[-1:] if it.loops == b.loops), None)
 
 
 def make_record(b: Builder, cls: type, arguments: list[Value], keywords: dict[str, Value]) -> Pack:
@@ -97,32 +126,20 @@ def _fields_given(
     return given
 
 
-def _allocate(b: Builder, cls: type, arguments: list[Value], name: Value | None) -> Var:
-    """Emit the creation of an object.
-
-    An object that a constructor creates becomes a part of the outer object and shares its slot. One
-    that is created in a loop gets a slot of its own, since there can be several.
-    """
-    whole = next((it for it in b.unpublished[-1:] if it.loops == b.loops), None)
-    key: tuple[Hashable, ...] = (cls, b.site, b.observer, *map(shape, arguments))
+def _allocate(b: Builder, cls: type, arguments: list[Value], name: Value | None) -> Construction:
+    key: tuple[Hashable, ...] = (b.site, *map(shape, arguments))
     if b.frame.function.__module__.startswith(standard.__name__):
         # Each use of `sorted` or the like makes lists of its own kind.
         key += tuple(frame.site for frame in takewhile(lambda it: it.hidden, reversed(b.frames)))
-    elif not whole and b.frame.hidden and isinstance(b.frame.receiver, (Var, Const)):
+    elif not _whole(b) and b.frame.hidden and isinstance(b.frame.receiver, (Var, Const)):
         key += b.frame.receiver.type.kinds
-    if whole:
-        key += (whole.kind, *(frame.site for frame in b.frames[whole.depth :]))
-    label = snake_case(BUILT_IN.get(cls, cls).__name__)
+    label = label_of(BUILT_IN.get(cls, cls))
     if isinstance(name, Static) and isinstance(name.value, str):
         label = name.value
     elif issubclass(cls, Thread) and cls.__name__ == "Thread":
         methods = (it.function.__name__ for it in arguments[:2] if isinstance(it, BoundMethod))
         label = next(methods, label)
-    kind = b.heap.kind(key, cls, label, whole.kind if whole else None)
-    b.facts.made_by[kind] = b.observer
-    target = b.register(reference(kind))
-    b.emit(ops.Relative(target, whole.target, kind) if whole else ops.New(target, kind))
-    return target
+    return allocate(b, cls, key, label)
 
 
 def _fill_record(

@@ -187,8 +187,8 @@ def _test(b: Builder, node: ast.expr, yes: Label, no: Label) -> None:
             b.test(node.operand, no, yes)
         case ast.Compare():
             _test_chain(b, node, yes, no)
-        case ast.Call(func=ast.Name(id="isinstance"), args=[value, classes], keywords=[]):
-            branch_on_class(b, b.evaluate(value), b.evaluate(classes), yes, no)
+        case ast.Call(func=ast.Name(id="isinstance"), args=[tested, classes], keywords=[]):
+            branch_on_class(b, b.evaluate(tested), b.evaluate(classes), yes, no)
         case _:
             value = _evaluate(b, node)
             if isinstance(value, BoundMethod) and value.function.__name__ == getattr(

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import inspect
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from types import FunctionType, MemberDescriptorType
@@ -18,6 +18,7 @@ from typing import Any, Literal, NoReturn
 from poolcheck.frontends.timing import Timing
 from poolcheck.frontends.translator.annotations import ghost_fields
 from poolcheck.frontends.translator.forms import Form, Mixed, common_types
+from poolcheck.frontends.translator.guest import Guest
 from poolcheck.frontends.translator.heap import Heap, instance_attributes, items_of
 from poolcheck.frontends.translator.roles import CELLS, field_role
 from poolcheck.frontends.translator.source import Source, find_source, source_of
@@ -126,8 +127,13 @@ class Facts:
         unwinds: bool,
         rewrite: Callable[[Source], Source],
         timing: Timing,
+        checked: Collection[str],
     ) -> None:
+        self.guest: Guest | None = getattr(heap.instances[heap.root.kind][0], "_guest", None)
+        self.checked = checked
+        """The names of the properties."""
         self.time = TimeFacts(timing, heap, self, self.start)
+        self.time.tick = self.guest.tick if self.guest else 1
         self.forms: dict[Hashable, Form] = defaultdict(lambda: Form.PLAIN)
         """By (function, name) for a variable, and by (kind, name) for an attribute."""
         self.nested: dict[Hashable, Any] = {}

@@ -6,6 +6,7 @@ A generator's code is translated where a loop consumes it, with the loop's body 
 import ast
 from contextlib import suppress
 from functools import cache
+from typing import Any
 
 from poolcheck.frontends.translator.builder import Builder, Way
 from poolcheck.frontends.translator.closures import make_closure
@@ -89,6 +90,6 @@ def run_generator(b: Builder, generator: Pack, visit: Visit) -> None:
 def start(b: Builder, generator: Pack, at_yield: Visit) -> None:
     function, receiver, given, named = generator.items
     assert isinstance(given, Pack) and isinstance(named, Pack) and isinstance(receiver, Pack)
-    callee = function.value if isinstance(function, Static) else function
+    callee: Any = function.value if isinstance(function, Static) else function
     keywords = dict(zip(named.record, named.items, strict=True))
     inline(b, callee, next(iter(receiver.items), None), list(given.items), keywords, at_yield)

@@ -44,16 +44,23 @@ from poolcheck.ir.ops import NULL, Const, Var
 from poolcheck.ir.types import FLOAT, LARGEST_INT, CollectionRole, Field, Kind, Ref, Scalar, Type
 from poolcheck.language.core import marked
 from poolcheck.language.crowds import AnyNumber
-from poolcheck.language.intrinsics import Keywords
+from poolcheck.language.intrinsics import Foreign, Keywords, Typed
 from poolcheck.language.standard.functions import Variable
 from poolcheck.language.standard.sets import Set, ValueSet
 from poolcheck.language.threads import Thread
 
 MAX_OBJECTS = 2000
+GUEST_PREFIX = "."
+"""Begins the attributes that hold a `Guest`'s fields, so that they clash with no Python name."""
 
 
 def snake_case(name: str) -> str:
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name.strip("_")).lower()
+
+
+def label_of(cls: type) -> str:
+    """What traces call an object of the class, when it has no better name."""
+    return vars(cls).get("_label") or snake_case(cls.__name__)
 
 
 def instance_attributes(thing: object) -> dict[str, Any]:
@@ -80,7 +87,7 @@ def is_object(thing: object) -> bool:
         return True
     if isinstance(thing, BaseException):
         return has_own_constructor(type(thing))
-    if isinstance(thing, (type, Enum, ModuleType, int, float, str, tuple, AnyNumber)):
+    if isinstance(thing, (type, Enum, ModuleType, int, float, str, tuple, AnyNumber, Foreign)):
         return False
     return not in_standard_library(type(thing))
 
@@ -251,6 +258,8 @@ class Heap:
             raise Refusal(f"`{name}` is read, and is `any`", "Use it only in spawn_many.")
         if isinstance(thing, bool):
             return boolean(thing)
+        if isinstance(thing, Typed):
+            return Const(int(thing), thing.type)
         if isinstance(thing, Enum) and not isinstance(thing, Flag):
             return self._member(thing)
         if type(thing) is int or isinstance(thing, IntFlag):
@@ -365,11 +374,13 @@ class Heap:
                     object.__setattr__(thing, part, ours)
             parts = list(instance_attributes(thing).items())
             outline = tuple((part, _outline(value)) for part, value in parts)
-        if isinstance(thing, Thread):
-            path = (path, thing.daemon)
-            name = getattr(thing._target, "__name__", "").strip("<>") or snake_case(cls.__name__)
-        elif not marked(cls, "primitive") and name != "self":
-            name = snake_case(cls.__name__)
+        path = (path, thing.daemon) if isinstance(thing, Thread) else path
+        if name.startswith(GUEST_PREFIX):
+            name = name.removeprefix(GUEST_PREFIX)
+        elif isinstance(thing, Thread):
+            name = getattr(thing._target, "__name__", "").strip("<>") or label_of(cls)
+        elif name != "self" and (not marked(cls, "primitive") or "_label" in vars(cls)):
+            name = label_of(cls)
         kind = self.kind((cls, path, outline), cls, name.strip("_"))
         peers = self.instances.setdefault(kind, [])
         self._refs[id(thing)] = ref = Ref(kind, len(peers))

@@ -35,7 +35,7 @@ from poolcheck.language.core import marked
 
 MAX_RECURSION = 4
 """How many calls of one function may be under way at once."""
-_MAX_DEPTH = 60
+MAX_DEPTH = 120
 
 
 def inline(
@@ -65,7 +65,7 @@ def inline(
             keywords_of(keywords),
         )
         return b.once(Pack(parts, "generator"))
-    hidden = marked(function, "primitive")
+    hidden = marked(function, "primitive") or b.facts.guest is not None
     if hidden and marked(function, "atomic"):  # Other threads can get in while a generator runs.
         arguments = [b.call(Static(list), it) if runs_code(it) else it for it in arguments]
     frame = InlinedCall(next(b.numbers), function, source, receiver, b.site, hidden)
@@ -129,8 +129,8 @@ def _limit_recursion(b: Builder, frame: InlinedCall) -> None:
     if sum(_kinds(it.receiver) == _kinds(frame.receiver) for it in same) >= MAX_RECURSION:
         b.give_up(f"{frame.function.__name__} recurses more than {MAX_RECURSION} deep")
         raise DeadEnd
-    if len(b.frames) > _MAX_DEPTH:
-        b.give_up(f"calls nest more than {_MAX_DEPTH} deep")
+    if len(b.frames) > MAX_DEPTH:
+        b.give_up(f"calls nest more than {MAX_DEPTH} deep")
         raise DeadEnd
 
 

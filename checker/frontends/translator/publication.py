@@ -4,6 +4,7 @@ from poolcheck.frontends.translator.boxes import in_form
 from poolcheck.frontends.translator.builder import PUBLISHED, Builder, Construction
 from poolcheck.frontends.translator.facts import MISSING, class_member
 from poolcheck.frontends.translator.forms import common_types
+from poolcheck.frontends.translator.heap import GUEST_PREFIX
 from poolcheck.frontends.translator.values import Refusal, Value, leaves
 from poolcheck.ir import ops
 from poolcheck.ir.builder import Unusable
@@ -62,7 +63,7 @@ def _initialize(b: Builder, building: Construction, name: str, value: Value) -> 
             attribute.fixed[place] = None
             facts.revise((kind, name))
         if isinstance(part := fixed[place], Kind) and part.parent is kind:
-            part.name = name.strip("_")
+            part.name = name.removeprefix(GUEST_PREFIX).strip("_")
     facts.rely((kind, name))
     if attribute.ghost and facts.is_ghost(name) and not facts.ghost_matters(name):
         return

@@ -19,6 +19,7 @@ from poolcheck.ir.instants import INFINITY, SECOND
 from poolcheck.ir.ops import Const
 from poolcheck.ir.program import Program
 from poolcheck.ir.types import BOOLEAN, Datum, Field, FieldRole, Kind, Ref, Type
+from poolcheck.language.intrinsics import Typed
 
 
 @contextmanager
@@ -131,6 +132,8 @@ class _View:
             return self.facts.heap.enums[of.scalar][value]
         if value is not None and of.scalar in self.facts.heap.flags:
             return self.facts.heap.flags[of.scalar](value)
+        if value is not None and of.scalar in Typed.classes:
+            return Typed.classes[of.scalar](value)
         if value is not None and of.timed:
             return math.copysign(math.inf, value) if abs(value) == INFINITY else value / SECOND
         return bool(value) if value is not None and of.scalar is BOOLEAN else value

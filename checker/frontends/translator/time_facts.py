@@ -86,6 +86,8 @@ class TimeFacts:
     def note_numbers(self, value: Value) -> None:
         """The user's code or objects have this constant, whose numbers may be durations."""
         for leaf in leaves(value):
+            if leaf.type.scalar and leaf.type.scalar.bits:
+                continue  # Its unit is not known.
             if isinstance(leaf, Const) and isinstance(leaf.value, int) and leaf.type.unbounded:
                 size = abs(leaf.value) * (1 if leaf.type.timed else SECOND)
                 if leaf.type.timed and size == INFINITY:

@@ -1,6 +1,5 @@
 """The intrinsics that `language.clock` is written on."""
 
-import ast
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -51,9 +50,8 @@ def _this_wait(b: Builder) -> str:
 def _is_by_design(b: Builder, is_sleep: Value, /) -> Value:
     if is_sleep != TRUE:
         return boolean(b.facts.time.timing.is_by_design(_this_wait(b)))
-    code = [it.source.tree for it in b.frames if not it.hidden][-1:]
-    loops = (node for tree in code for node in ast.walk(tree) if isinstance(node, ast.While))
-    return boolean(any(it.lineno <= b.position.line <= (it.end_lineno or 0) for it in loops))
+    frames = [it for it in b.frames if not it.hidden][-1:]
+    return boolean(any(it.is_in_open_loop(b.position) for it in frames))
 
 
 def _record_wait(b: Builder, has_run_out: Value, /) -> Value:

@@ -90,6 +90,7 @@ def translate(
             unwinds=unwinds,
             rewrite=partial(mutated, mutation=mutation),
             timing=timing,
+            checked={each.name for each in properties},
         )
     except Refusal as refusal:
         raise ModelError(Problem(None, refusal.cause, refusal.repair)) from None
@@ -99,6 +100,8 @@ def translate(
             facts.watch(Watch("before" if each.before else "after", method, check=each))
         elif each.function:
             facts.stale[each] = None
+    queries = facts.guest.queries if facts.guest else ()
+    facts.stale |= dict.fromkeys(queries)
     running = [facts.heap.ref(thread) for thread in threads]
     for ref in running:
         facts.start(ref.kind)
@@ -136,7 +139,10 @@ def translate(
         running.append(facts.time.running)
         goals[NO_MISSED_WAKE_UP] = Goal(NO_MISSED_WAKE_UP, "step", meaning=MISSED_WAKE_UP_MEANING)
     code = {kind: routines[kind] for kind in facts.started}
-    return Program(facts.heap.kinds, code, running, list(goals.values())), facts
+    program = Program(facts.heap.kinds, code, running, list(goals.values()))
+    if facts.guest:
+        facts.guest.finish(program, facts, [routines[each] for each in queries])
+    return program, facts
 
 
 def _built_in_goal(name: str) -> Goal:

@@ -1,17 +1,16 @@
 """Replaces instructions in a method's code, and writes the small methods that replace them."""
 
-import re
 import struct
 from bisect import bisect_left
 from collections.abc import Collection, Iterator
 
 from poolcheck.frontends.jvm.classfile import INTEGER, ClassFile, Reader, pack_table
+from poolcheck.frontends.jvm.descriptors import BOX_CLASSES, OBJECT, PRIMITIVES
 
 GETSTATIC, PUTSTATIC, GETFIELD, PUTFIELD = range(178, 182)
 INVOKEVIRTUAL, INVOKESPECIAL, INVOKESTATIC, INVOKEINTERFACE = range(182, 186)
 MONITORENTER, MONITOREXIT = 194, 195
 ARRAY_LOADS, ARRAY_STORES = range(46, 54), range(79, 87)
-OBJECT = "Ljava/lang/Object;"
 ELEMENTS = ("I", "J", "F", "D", OBJECT, "B", "C", "S")
 """The element type of each array instruction, in the order of their opcodes."""
 
@@ -25,21 +24,6 @@ _LENGTHS = (
     | {197: 4}
     | dict.fromkeys((185, 186, 200, 201), 5)
 )
-_BOXES = {
-    "Z": ("Boolean", "boolean"),
-    "B": ("Byte", "byte"),
-    "C": ("Character", "char"),
-    "S": ("Short", "short"),
-    "I": ("Integer", "int"),
-    "J": ("Long", "long"),
-    "F": ("Float", "float"),
-    "D": ("Double", "double"),
-}
-
-
-def types_in(descriptor: str) -> list[str]:
-    """The types in a method descriptor: those of the parameters, and then that of the result."""
-    return re.findall(r"\[*(?:L[^;]+;|[A-Z])", descriptor)
 
 
 class Code:
@@ -47,12 +31,34 @@ class Code:
         reader, self._owner = Reader(attribute), owner
         self._limits = reader.take(4)
         self.bytes = reader.take(*reader.read("I"))
-        self._handlers = reader.table("HHHH")
-        lines = owner.read_attributes(reader).get("LineNumberTable", bytes(2))
-        self._lines = sorted(Reader(lines).table("HH"))
+        self.handlers = reader.table("HHHH")
+        tables = owner.read_attributes(reader)
+        self._lines = sorted(Reader(tables.get("LineNumberTable", bytes(2))).table("HH"))
+        self._variables = tables.get("LocalVariableTable", bytes(2))
 
     def line_at(self, position: int) -> int:
-        return next((line for start, line in reversed(self._lines) if start <= position), 0)
+        place = bisect_left(self._lines, (position + 1,))
+        return self._lines[place - 1][1] if place else 0
+
+    def variables_at(self, position: int) -> dict[int, str]:
+        """The names of the local variables by slot, if the class was compiled with them."""
+        return {
+            slot: self._owner.text_at(name)
+            for start, length, name, _, slot in Reader(self._variables).table("HHHHH")
+            if start <= position < start + length
+        }
+
+    def cases(self, position: int) -> tuple[dict[int, int], int]:
+        """For the switch at `position`: where it goes for each key, and for any other."""
+
+        def word(place: int) -> int:
+            return int.from_bytes(self.bytes[place : place + 4], signed=True)
+
+        default, *places = self._switch(position)[0]
+        is_table = self.bytes[position] == _TABLESWITCH
+        keys = (word(default + 4) + n if is_table else word(it - 4) for n, it in enumerate(places))
+        targets = (position + word(place) for place in places)
+        return dict(zip(keys, targets, strict=True)), position + word(default)
 
     def instructions(self) -> Iterator[range]:
         position = 0
@@ -101,7 +107,7 @@ class Code:
                 )
                 part = bytearray(call.ljust(moved(span.stop) - moved(start), b"\0"))
             code += part
-        handlers = [(*map(moved, row[:3]), row[3]) for row in self._handlers]
+        handlers = [(*map(moved, row[:3]), row[3]) for row in self.handlers]
         lines = pack_table("HH", [(moved(start), line) for start, line in self._lines])
         rest = pack_table("HHHH", handlers) + self._owner.pack_attributes(
             {"LineNumberTable": lines}
@@ -130,8 +136,8 @@ def forwarding_code(owner: ClassFile, site: int, parameters: list[str], result: 
     slot = 0
     for position, each in enumerate(parameters):
         code += bytes([_DUP, _BIPUSH, position, _ILOAD + _variant(each), slot])
-        if each in _BOXES:
-            box = f"java/lang/{_BOXES[each][0]}"
+        if each in PRIMITIVES:
+            box = BOX_CLASSES[each]
             code += with_constant(INVOKESTATIC, owner.method(box, "valueOf", f"({each})L{box};"))
         code += bytes([_AASTORE])
         slot += 2 if each in ("J", "D") else 1
@@ -139,8 +145,8 @@ def forwarding_code(owner: ClassFile, site: int, parameters: list[str], result: 
     code += with_constant(
         INVOKESTATIC, owner.method("poolcheck/Hook", "at", f"([{OBJECT}I){OBJECT}")
     )
-    if result in _BOXES:
-        box, name = f"java/lang/{_BOXES[result][0]}", f"{_BOXES[result][1]}Value"
+    if result in PRIMITIVES:
+        box, name = BOX_CLASSES[result], f"{PRIMITIVES[result]}Value"
         code += with_constant(_CHECKCAST, owner.class_named(box))
         code += with_constant(INVOKEVIRTUAL, owner.method(box, name, f"(){result}"))
     elif result != "V":
@@ -153,4 +159,4 @@ def forwarding_code(owner: ClassFile, site: int, parameters: list[str], result: 
 
 def _variant(of: str) -> int:
     """What to add to the opcode `iload` or `ireturn` to get the one for this type."""
-    return {"J": 1, "F": 2, "D": 3}.get(of, 0 if of in _BOXES else 4)
+    return {"J": 1, "F": 2, "D": 3}.get(of, 0 if of in PRIMITIVES else 4)

@@ -1,0 +1,287 @@
+"""What Java code acts on. V is a value: a Python object before threads start, and later an operand.
+
+`Concrete` and `Symbolic` are the two machines. Besides this, each implements `jdk.runtime.Jvm`.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, NoReturn, TypeVar
+
+from poolcheck.frontends.jvm.classes import JavaField, JavaType, Loader, Method
+from poolcheck.frontends.jvm.classfile import Reference
+from poolcheck.frontends.jvm.constants import Constants
+from poolcheck.frontends.jvm.descriptors import (
+    BOX_CLASSES,
+    OBJECT,
+    STRING,
+    is_reference,
+    signature,
+    split,
+)
+from poolcheck.frontends.jvm.linking import Target, declared, find, resolve, select
+from poolcheck.frontends.jvm.messages import is_message, is_messenger
+from poolcheck.language.jdk.declarations import StandIn
+from poolcheck.language.jdk.numbers import BOXES
+from poolcheck.language.jdk.objects import JavaArray, Messenger, Unknown, UnknownText
+
+V = TypeVar("V")
+
+UNBOXED = {BOX_CLASSES[code]: code for code in BOXES}
+_IN_ONE_UPDATE = {"compareAndSetState", "setExclusiveOwnerThread", "currentThread"}
+_ON_REGISTERS = {"number", "load", "store", "branch", "goto", "return", "invoke"}
+
+
+def internal(name: str) -> str:
+    return name.replace(".", "/")
+
+
+class Machine(ABC, Generic[V]):
+    def __init__(self, loader: Loader, constants: Constants) -> None:
+        self.loader, self.constants = loader, constants
+
+    @abstractmethod
+    def lift(self, thing: object, name: str = "") -> V: ...
+
+    @abstractmethod
+    def known(self, value: V) -> object:
+        """The Python object that a value was lifted from, if that is certain."""
+
+    @abstractmethod
+    def stop(self, cause: str) -> NoReturn:
+        """End the check here with an error."""
+
+    @abstractmethod
+    def coerce(self, value: V, descriptor: str) -> V:
+        """Give a number the type that the descriptor names."""
+
+    @abstractmethod
+    def box(self, value: V, descriptor: str) -> V: ...
+
+    @abstractmethod
+    def arithmetic(self, name: str, descriptor: str, left: V, right: V) -> V: ...
+
+    @abstractmethod
+    def with_type(self, value: V, use: Callable[[V, JavaType], V]) -> V:
+        """Pass on the value with its class, or throw NullPointerException."""
+
+    @abstractmethod
+    def is_instance(self, value: V, cls: str, /) -> V: ...
+
+    @abstractmethod
+    def cast(self, value: V, cls: str) -> V: ...
+
+    @abstractmethod
+    def initialize(self, of: JavaType) -> None:
+        """Run the class's static initializer, unless it has run."""
+
+    @abstractmethod
+    def construct(self, of: JavaType, arguments: Sequence[V], run: Callable[[V], object]) -> V:
+        """Make an object, and pass it to its constructor `run`."""
+
+    @abstractmethod
+    def run(self, method: Method, arguments: Sequence[V]) -> V: ...
+
+    @abstractmethod
+    def run_stand_in(
+        self, target: StandIn, call: Reference, arguments: Sequence[V], is_static: bool
+    ) -> V: ...
+
+    @abstractmethod
+    def load_field(self, field: JavaField, /, *owner: V) -> V: ...
+
+    @abstractmethod
+    def store_field(self, field: JavaField, value: V, /, *owner: V) -> None: ...
+
+    @abstractmethod
+    def load_cell(self, array: V, index: V, /) -> V: ...
+
+    @abstractmethod
+    def store_cell(self, array: V, index: V, value: V, /) -> None: ...
+
+    @abstractmethod
+    def length(self, array: V) -> V: ...
+
+    @abstractmethod
+    def monitor(self, value: V, enters: bool) -> None: ...
+
+    @abstractmethod
+    def caller(self) -> Method | None:
+        """The innermost method that is running from bytecode."""
+
+    def concatenate(self, pieces: list[str], values: Sequence[V], types: Sequence[str]) -> V:
+        return self.lift(self.constants.unknown_text("…".join(pieces)))
+
+    def refuse(self, what: str, /) -> NoReturn:
+        self.stop(f"{what} cannot be checked")
+
+    def call(self, how: str, call: Reference, arguments: Sequence[V]) -> V:
+        """`how` is "static", "special" or "virtual"."""
+        if is_message(call):
+            return self._message(call)
+        if call.owner in UNBOXED and call[1:] == (
+            "valueOf",
+            f"({UNBOXED[call.owner]})L{call.owner};",
+        ):
+            return self.box(arguments[0], UNBOXED[call.owner])
+        named, wanted = self.loader.named(call.owner), signature(*call[1:])
+        if how == "static":
+            target = resolve(named, wanted, call.descriptor)
+            if isinstance(target, Method) and not target.owner.is_jdk:
+                self.initialize(target.owner)
+            return self._enter(target, call, arguments, is_static=True)
+
+        def on(receiver: V, of: JavaType) -> V:
+            if of.stand_in and issubclass(of.stand_in, Unknown):
+                return self._on_unknown(receiver, call)
+            if how == "special":
+                target = resolve(named, wanted, call.descriptor)
+            else:
+                target = select(of, named, *call[1:])
+            return self._enter(target, call, [receiver, *arguments[1:]], is_static=False)
+
+        return self.with_type(arguments[0], on)
+
+    def new(self, call: Reference, arguments: Sequence[V], announce: Callable[[V], None]) -> None:
+        """Call a constructor. `announce` gets the object before that runs."""
+        caller = self.caller()
+        if is_messenger(call.owner):
+            announce(self.lift(self.constants.messenger))
+        elif call.owner in UNBOXED and caller and caller.owner.name == call.owner:
+            announce(self.box(arguments[0], UNBOXED[call.owner]))
+        else:
+            of = self.loader.named(call.owner)
+            target = resolve(of, signature(*call[1:]), call.descriptor)
+
+            def run(made: V) -> None:
+                announce(made)
+                self._enter(target, call, [made, *arguments], is_static=False)
+
+            if not of.is_jdk:
+                self.initialize(of)
+            self.construct(of, arguments, run)
+
+    def array(self, of: JavaType, length: V) -> V:
+        zero = self.lift(self.constants.zero(of.name[1:]))
+        call = Reference(of.name, "<init>", f"(I{OBJECT})V")
+
+        def run(made: V) -> None:
+            self.run_stand_in(StandIn(JavaArray.fill), call, [made, length, zero], False)
+
+        return self.construct(of, (), run)
+
+    def expect_own_field(self, field: JavaField) -> None:
+        """The fields of a class that has a stand-in do not exist."""
+        if field.owner.stand_in:
+            self.refuse(str(self.caller()))
+
+    def _enter(
+        self, target: Target, call: Reference, arguments: Sequence[V], *, is_static: bool
+    ) -> V:
+        if isinstance(target, Method):
+            return self.run(target, arguments)
+        return self.run_stand_in(target, call, arguments, is_static)
+
+    def _message(self, call: Reference) -> V:
+        result = split(call.descriptor)[1]
+        if result == "V" or (
+            result == "Z"
+            and call.name.startswith("is")
+            and "Builder" not in call.owner
+            and "Buffer" not in call.owner
+        ):
+            return self.lift(False if result == "Z" else None)
+        if result == STRING:
+            return self.some_text()
+        if result[0] == "L":
+            return self.lift(self.constants.messenger)
+        return self.unknown(f"the result of {signature(*call[1:])}")
+
+    def _on_unknown(self, receiver: V, call: Reference) -> V:
+        thing = self.known(receiver)
+        assert isinstance(thing, Unknown)
+        result = split(call.descriptor)[1]
+        is_text = isinstance(thing, UnknownText)
+        if (
+            isinstance(thing, Messenger)
+            and not is_text
+            and call.name not in ("wait", "notify", "notifyAll")
+        ):
+            return self._message(call)
+        if result == STRING and (is_text or call.name == "toString"):
+            return self.some_text()
+        if is_text and not is_reference(result) and result != "V":
+            return self.unknown(thing.what)
+        self.stop(f"this depends on {thing.what}")
+
+    # The part of `Jvm` that is the same for both machines.
+
+    def invoke(self, receiver: V, wanted: str, /, *arguments: V) -> V:
+        def on(it: V, of: JavaType) -> V:
+            found = (declared(each, wanted) for each in of.supertypes.values())
+            if (method := next(filter(None, found), None)) is None:
+                self.stop(f"{of.simple_name} has no method {wanted}")
+            given = map(self.coerce, arguments, split(method.descriptor)[0])
+            call = Reference(method.owner.name, method.name, method.descriptor)
+            if of.stand_in and issubclass(of.stand_in, Unknown):
+                return self._on_unknown(it, call)
+            return self._enter(resolve(of, wanted), call, [it, *given], is_static=False)
+
+        return self.with_type(receiver, on)
+
+    def create(self, cls: str, wanted: str, /, *arguments: V) -> V:
+        constructor, made = declared(self.loader.named(internal(cls)), wanted), list[V]()
+        assert constructor, wanted
+        given = [*map(self.coerce, arguments, split(constructor.descriptor)[0])]
+        self.new(Reference(internal(cls), "<init>", constructor.descriptor), given, made.append)
+        return made[-1]
+
+    def static(self, cls: str, name: str, /) -> V:
+        return self.load_field(self.loader.named(internal(cls)).field(name))
+
+    def unknown(self, what: str, /) -> V:
+        return self.lift(self.constants.unknown(what))
+
+    def some_text(self) -> V:
+        return self.lift(self.constants.unknown_text("…"))
+
+    def assume(self, sentence: str, /) -> None:
+        self.constants.assumptions[sentence] = None
+
+    def has_method(self, receiver: V, wanted: str, /) -> V:
+        return self.with_type(receiver, lambda _, of: self.lift(find(of, wanted) is not None))
+
+    def is_one_update(self, receiver: V, wanted: str, /) -> V:
+        def of_class(_: V, of: JavaType) -> V:
+            method = resolve(of, wanted)
+            ops = method.body.ops if isinstance(method, Method) else []
+            calls = [op.arguments[1].name for op in ops if op.name == "invoke"]
+            is_plain = {op.name for op in ops} <= _ON_REGISTERS and {*calls} <= _IN_ONE_UPDATE
+            return self.lift(is_plain and calls.count("compareAndSetState") == 1)
+
+        return self.with_type(receiver, of_class)
+
+    def class_of(self, value: V, /) -> V:
+        return self.with_type(value, lambda _, of: self.lift(self.constants.class_object(of)))
+
+    def calling_class(self) -> V:
+        caller = self.caller()
+        assert caller
+        return self.lift(self.constants.class_object(caller.owner.host))
+
+    def is_called_by_jdk(self) -> V:
+        return self.lift(bool((caller := self.caller()) and caller.owner.is_jdk))
+
+    def new_array(self, like: Any, length: V, /) -> V:
+        if like is None or like == self.lift(None):
+            return self.array(self.loader.named(f"[{OBJECT}"), length)
+        return self.with_type(like, lambda _, of: self.array(of, length))
+
+    def field_handle(self, handle: Any, cls: V, name: V, /) -> V:
+        owner, text = (
+            getattr(self.known(it), key, None) for it, key in ((cls, "qualified"), (name, "value"))
+        )
+        if not (isinstance(owner, str) and isinstance(text, str)):
+            self.refuse("a handle for a field that is not named by constants")
+        return self.lift(
+            self.constants.handle(handle, self.loader.named(internal(owner)).field(text))
+        )

@@ -1,0 +1,1 @@
+"""The models that drive Java code: a program with a `main`, and a pool."""

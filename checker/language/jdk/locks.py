@@ -1,0 +1,155 @@
+"""The locks of java.util.concurrent.locks. Fair or not, any waiting thread may be the next."""
+
+from typing import Any
+
+from poolcheck.language.core import atomic, choose, locking, primitive
+from poolcheck.language.jdk.declarations import java, stands_for
+from poolcheck.language.jdk.numbers import Long
+from poolcheck.language.jdk.objects import JavaObject
+from poolcheck.language.jdk.runtime import jvm
+from poolcheck.language.jdk.waiting import begin_wait, give_up, is_held, nanoseconds, take
+from poolcheck.language.locks import ReadWriteLock
+from poolcheck.language.threads import current_thread, keeps_time
+
+_PACKAGE = "java.util.concurrent.locks"
+_NO_TIME = Long(0)
+
+
+@stands_for(f"{_PACKAGE}.ReentrantLock")
+class ReentrantLock(JavaObject):
+    def enter_monitor(self) -> None:
+        jvm.refuse("`synchronized` on a ReentrantLock, which is not the same as locking it")
+
+    @java("<init>")
+    def initialize(self, *fair: bool) -> None:
+        pass
+
+    @java("lock()")
+    def lock(self) -> None:
+        take(self)
+
+    @java("unlock()")
+    def unlock(self) -> None:
+        give_up(self)
+
+    @java("tryLock()")
+    def try_lock(self) -> bool:
+        return self.try_acquire()
+
+    @java("lockInterruptibly()", "tryLock(long,TimeUnit)")
+    def await_lock(self, *timeout: Any) -> bool:
+        wait = begin_wait(nanoseconds(*timeout)) if timeout else begin_wait()
+        with atomic():
+            return wait.until(self._is_free()) and self.try_acquire()
+
+    @java("isLocked()")
+    def is_locked(self) -> bool:
+        return self.locked()
+
+    @java("isHeldByCurrentThread()")
+    def is_held(self) -> Any:
+        return jvm.is_observing() or jvm.at_once(is_held, self)
+
+    @java("getHoldCount()")
+    @atomic
+    @locking
+    def hold_count(self) -> int:
+        return self._reentries + 1 if is_held(self) else 0
+
+    @java("newCondition()")
+    def new_condition(self) -> Any:
+        return Condition(self)
+
+
+@primitive
+class Condition(JavaObject):
+    implements = (f"{_PACKAGE}.Condition",)
+
+    def __init__(self, lock: ReentrantLock) -> None:
+        self._lock = lock
+
+    def enter_monitor(self) -> None:
+        jvm.refuse("`synchronized` on a Condition")
+
+    @java("await()", "await(long,TimeUnit)")
+    def wait(self, *timeout: Any) -> bool:
+        return self._wait_on(self._lock, nanoseconds(*timeout) if timeout else None)
+
+    @java("awaitUninterruptibly()")
+    def wait_regardless(self) -> None:
+        self._wait_on(self._lock, None, False)
+
+    @java("awaitNanos(long)")
+    def wait_and_count(self, nanos: int) -> Any:
+        jvm.needs_threads()
+        if not keeps_time():
+            return choose(nanos, _NO_TIME) if self._wait_on(self._lock, nanos) else _NO_TIME
+        deadline = jvm.calculate("add64", jvm.read_clock("nanoseconds"), nanos)
+        self._wait_on(self._lock, nanos)
+        return jvm.calculate("sub64", deadline, jvm.read_clock("nanoseconds"))
+
+    @java("signal()")
+    def signal(self) -> None:
+        self._notify(self._lock, False)
+
+    @java("signalAll()")
+    def signal_all(self) -> None:
+        self._notify(self._lock, True)
+
+
+@stands_for(f"{_PACKAGE}.ReentrantReadWriteLock")
+class ReentrantReadWriteLock(JavaObject):
+    @java("<init>")
+    def initialize(self, *fair: bool) -> None:
+        both = self._both = ReadWriteLock()
+        self._read_lock, self._write_lock = ReadLock(both.read), WriteLock(both.write)
+
+    @java("readLock()")
+    def read_lock(self) -> Any:
+        return self._read_lock
+
+    @java("writeLock()")
+    def write_lock(self) -> Any:
+        return self._write_lock
+
+    @java("isWriteLocked()")
+    @atomic
+    def is_write_locked(self) -> bool:
+        return self._both._writer is not None
+
+    @java("isWriteLockedByCurrentThread()")
+    @atomic
+    def is_writing(self) -> bool:
+        return self._both._writer is current_thread()
+
+    @java("getReadLockCount()")
+    @atomic
+    def readers(self) -> int:
+        return len(self._both._readers)
+
+
+@primitive
+class ReadLock(JavaObject):
+    extends = f"{_PACKAGE}.ReentrantReadWriteLock$ReadLock"
+
+    def __init__(self, side: Any) -> None:
+        self._side = side
+
+    @java("lock()")
+    def lock(self) -> None:
+        jvm.needs_threads()
+        self._side.acquire()
+
+    @java("tryLock()")
+    def try_lock(self) -> Any:
+        jvm.needs_threads()
+        return self._side.acquire(False)
+
+    @java("unlock()")
+    def unlock(self) -> None:
+        self._side.release()
+
+
+@primitive
+class WriteLock(ReadLock):
+    extends = f"{_PACKAGE}.ReentrantReadWriteLock$WriteLock"

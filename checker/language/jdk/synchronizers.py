@@ -1,0 +1,210 @@
+"""AbstractQueuedSynchronizer, Semaphore and CountDownLatch."""
+
+from typing import Any
+
+from poolcheck.language.core import Interrupted, atomic, guard
+from poolcheck.language.intrinsics import note, noted, set_operation
+from poolcheck.language.jdk.declarations import java, stands_for
+from poolcheck.language.jdk.numbers import Int
+from poolcheck.language.jdk.objects import JavaObject
+from poolcheck.language.jdk.runtime import jvm
+from poolcheck.language.jdk.waiting import NOBODY, begin_wait, nanoseconds, start_timer
+from poolcheck.language.threads import Thread, current_thread, end_wait, wait_until
+
+_ILLEGAL_ARGUMENT = "java.lang.IllegalArgumentException"
+
+
+@stands_for("java.util.concurrent.locks.AbstractQueuedSynchronizer")
+class Synchronizer(JavaObject):
+    """It has no queue: a release lets every waiting thread try again."""
+
+    _state: int = Int(0)
+    _exclusive_owner: Any = None
+    _parked: frozenset[Thread] = frozenset()
+
+    @java("<init>()")
+    def initialize(self) -> None:
+        pass
+
+    @java("getState()")
+    @atomic
+    def get_state(self) -> int:
+        return self._state
+
+    @java("setState(int)")
+    @atomic
+    def set_state(self, state: int) -> None:
+        self._state = state
+
+    @java("compareAndSetState(int,int)")
+    @atomic
+    def compare_and_set_state(self, expected: int, state: int) -> bool:
+        if self._state != expected:
+            return False
+        self._state = state
+        return True
+
+    @java("getExclusiveOwnerThread()")
+    def get_owner(self) -> Any:
+        note(self, "owner is read")
+        return self._exclusive_owner
+
+    @java("setExclusiveOwnerThread(Thread)")
+    def set_owner(self, thread: object) -> None:
+        if noted(self, "owner is read"):
+            self._exclusive_owner = thread
+
+    @java("acquire(int)")
+    def take(self, amount: int) -> None:
+        if jvm.is_one_update(self, "tryAcquire(int)"):
+            with atomic():
+                guard(self._attempt(amount, False))
+        else:
+            self._acquire(amount, False, False, None)
+
+    @java("acquireInterruptibly(int)", "tryAcquireNanos(int,long)")
+    def take_interruptibly(self, amount: int, nanos: int | None = None) -> bool:
+        return self._acquire(amount, False, True, nanos)
+
+    @java("acquireShared(int)")
+    def share(self, amount: int) -> None:
+        self._acquire(amount, True, False, None)
+
+    @java("acquireSharedInterruptibly(int)", "tryAcquireSharedNanos(int,long)")
+    def share_interruptibly(self, amount: int, nanos: int | None = None) -> bool:
+        return self._acquire(amount, True, True, nanos)
+
+    @java("release(int)")
+    def give_back(self, amount: int) -> bool:
+        return self._wake_if(jvm.invoke(self, "tryRelease(int)", amount))
+
+    @java("releaseShared(int)")
+    def give_back_share(self, amount: int) -> bool:
+        return self._wake_if(jvm.invoke(self, "tryReleaseShared(int)", amount))
+
+    def _attempt(self, amount: int, is_shared: bool) -> Any:
+        if is_shared:
+            return jvm.invoke(self, "tryAcquireShared(int)", amount) >= 0
+        return jvm.invoke(self, "tryAcquire(int)", amount) != 0
+
+    def _wake_if(self, is_released: bool) -> bool:
+        if is_released and noted(self, "parks"):
+            self._parked = NOBODY
+        return is_released
+
+    def _acquire(
+        self, amount: int, is_shared: bool, interruptible: bool, nanos: int | None
+    ) -> bool:
+        if interruptible and Thread.interrupted():
+            raise Interrupted
+        if self._attempt(amount, is_shared):
+            return True
+        jvm.needs_threads()
+        note(self, "parks")
+        me, timed = current_thread(), start_timer(nanos)
+        try:
+            while True:
+                with atomic():
+                    self._parked = set_operation("with", self._parked, me)
+                if self._attempt(amount, is_shared):
+                    return True
+                with atomic():
+                    if set_operation("has", self._parked, me):
+                        return wait_until(False, timed=timed, interruptible=interruptible)
+        finally:
+            with atomic():
+                self._parked = set_operation("without", self._parked, me)
+                end_wait(timed)
+
+
+@stands_for("java.util.concurrent.Semaphore")
+class Semaphore(JavaObject):
+    @java("<init>")
+    def initialize(self, permits: int = 0, *fair: bool) -> None:
+        self._permits = permits
+
+    @java("acquire")
+    def take(self, permits: int = 1) -> None:
+        self._await(permits, None)
+
+    @java("acquireUninterruptibly")
+    @atomic
+    def take_regardless(self, permits: int = 1) -> None:
+        self._note_queueing(permits)
+        guard(self.try_take(permits))
+
+    @java("tryAcquire()", "tryAcquire(int)")
+    @atomic
+    def try_take(self, permits: int = 1) -> bool:
+        if permits < 0:
+            jvm.throw(_ILLEGAL_ARGUMENT)
+        if self._permits < permits:
+            return False
+        self._permits = jvm.calculate("sub32", self._permits, permits)
+        return True
+
+    @java("tryAcquire(long,TimeUnit)")
+    def take_one_within(self, timeout: int, unit: object) -> bool:
+        return self._await(1, nanoseconds(timeout, unit))
+
+    @java("tryAcquire(int,long,TimeUnit)")
+    def take_within(self, permits: int, timeout: int, unit: object) -> bool:
+        return self._await(permits, nanoseconds(timeout, unit))
+
+    @java("release")
+    @atomic
+    def give_back(self, permits: int = 1) -> None:
+        if permits < 0:
+            jvm.throw(_ILLEGAL_ARGUMENT)
+        if (more := jvm.calculate("add32", self._permits, permits)) < self._permits:
+            jvm.throw("java.lang.Error")
+        self._permits = more
+
+    @java("availablePermits()")
+    @atomic
+    def available(self) -> int:
+        return self._permits
+
+    @java("drainPermits()")
+    @atomic
+    def drain(self) -> int:
+        permits, self._permits = self._permits, 0
+        return permits
+
+    def _await(self, permits: int, nanos: int | None) -> bool:
+        wait = begin_wait(nanos)
+        with atomic():
+            self._note_queueing(permits)
+            return wait.until(self._permits >= permits) and self.try_take(permits)
+
+    def _note_queueing(self, permits: int) -> None:
+        if permits == 1:
+            note(self, "waits for one")
+        elif 0 < self._permits < permits and noted(self, "waits for one"):
+            jvm.inexact("a thread that waits for several permits can hold up one that needs fewer")
+
+
+@stands_for("java.util.concurrent.CountDownLatch")
+class CountDownLatch(JavaObject):
+    @java("<init>(int)")
+    def initialize(self, count: int = 0) -> None:
+        if count < 0:
+            jvm.throw(_ILLEGAL_ARGUMENT)
+        self._count = count
+
+    @java("countDown()")
+    @atomic
+    def count_down(self) -> None:
+        if self._count > 0:
+            self._count -= 1
+
+    @java("getCount()")
+    @atomic
+    def count(self) -> int:
+        return self._count
+
+    @java("await")
+    def wait(self, *timeout: Any) -> bool:
+        wait = begin_wait(nanoseconds(*timeout)) if timeout else begin_wait()
+        with atomic():
+            return wait.until(self._count == 0)
