@@ -66,8 +66,9 @@ class JavaPool(JavaModel, Pool, abstract=True):
             with guest.machine.running():
                 self._adopt(guest.result)
             self.is_made_at_start = True
-        if guest.result is not None:  # Of all names for it, this one is to come first.
-            self.__dict__ = {f"{GUEST_PREFIX}pool": guest.result} | vars(self)
+        # An object is named after the first attribute that holds it.
+        names = {f"{GUEST_PREFIX}pool": guest.result, f"{GUEST_PREFIX}queue": self.work_queue}
+        self.__dict__ = names | vars(self)
 
     def create(self) -> None:
         self._adopt(jvm.resume())

@@ -90,16 +90,23 @@ class _Uses:
                 targets[source].append(target)
         return _reachable([*fields], targets, set())
 
-    def idle_path(self, routine: Routine, block: ops.Block) -> list[ops.Block]:
-        """The blocks from this one to the first that does something needed."""
-        path = [block]
-        while not any(self._matters(routine, op) for op in block.instructions):
+    def idle_path(self, routine: Routine, block: ops.Block) -> list[Hashable]:
+        """The blocks from this one to the first that does something needed, other than to copy.
+
+        Each comes with the copies that are made before it, which is how paths merge variables.
+        """
+        path: list[Hashable] = []
+        copies: list[Hashable] = []
+        while True:
+            path.append((block, *copies))
+            needed = [op for op in block.instructions if self._matters(routine, op)]
+            copies += [(op.dest, op.source) for op in needed if isinstance(op, ops.Copy)]
             end = block.end
             is_free = isinstance(end, ops.Branch) and not self._is_needed(routine, end)
-            if not (is_free or isinstance(end, (ops.Jump, ops.Step))):
-                break
-            path.append(block := block.successors()[0])
-        return path
+            goes_on = is_free or isinstance(end, (ops.Jump, ops.Step))
+            if not goes_on or not all(isinstance(op, ops.Copy) for op in needed):
+                return path
+            block = block.successors()[0]
 
     def _need(self, more: list[Hashable]) -> None:
         _reachable(more, self._sources, self.needed)

@@ -22,7 +22,7 @@ def compare_with_networkx(source):
     merged = _Graphs(Compiler(compiled.program, Limits()), symmetry=True).merged
     goals = [compiled.program.goal(each.name) for each in selected]
     for number, fairness in enumerate(Fairness):
-        chosen = replace(scenario, values={"fairness": fairness})
+        chosen = replace(scenario, values={**scenario.values, "fairness": fairness})
         expected = {it.name for it in selected if is_violated(graph, it, fairness)}
         assert {it.name for it in goals if Liveness(merged, it, fairness).failing.any()} == expected
         for reductions in (ALL_REDUCTIONS, NO_REDUCTIONS)[: 1 + (len(source) % 3 == number)]:

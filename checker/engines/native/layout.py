@@ -184,7 +184,9 @@ class Layout:
         return chunk.variables[-1]
 
     def _field(self, stored: Field) -> list[Variable]:
-        of = stored.type._replace(optional=True) if stored.array else stored.type
+        # An unused cell holds None. Among 64-bit numbers, that shares its code with the least.
+        is_full = stored.type.scalar and stored.type.scalar.bits == 64
+        of = stored.type._replace(optional=True) if stored.array and not is_full else stored.type
         name = stored.name + stored.subscript
         subject = f"an item of `{stored.kind.name}`" if stored.array else f"`{name}`"
         codec = self._codec(of, self._ranges.of_field(stored), stored, subject)

@@ -66,7 +66,7 @@ def listed(program: Program, owner: Ref, state: State, names: Names) -> str:
         return names.value(at(parts[role], index), parts[role].type) if role in parts else "..."
 
     if FieldRole.LENGTH in parts:
-        length = at(parts[FieldRole.LENGTH], 0)
+        length = at(parts[FieldRole.LENGTH], 0) or 0  # A part may not have been made yet.
     else:
         length = sum(slot == owner.slot for slot, _ in next(iter(parts.values())).initial)
     assert isinstance(length, int)

@@ -6,7 +6,7 @@ import operator
 from typing import TYPE_CHECKING, Any
 
 from poolcheck.frontends.jvm.classes import Method, Unsupported
-from poolcheck.frontends.jvm.classfile import Reference
+from poolcheck.frontends.jvm.classfile import STATIC, Reference
 from poolcheck.frontends.jvm.evaluator import Evaluator
 from poolcheck.frontends.jvm.flow import flow_of
 from poolcheck.frontends.jvm.statics import Forbidden, is_immutable
@@ -23,7 +23,7 @@ class Frame(Evaluator[Any]):
         super().__init__(machine, method)
         self.locals: dict[int, Any] = {}
         self._can_pause = can_pause
-        self._has_base = method.name != "<init>"
+        self._has_base = method.name != "<init>" or method.has(STATIC)
         self._next: int | None = 0
         self._result: Any = None
 

@@ -66,7 +66,9 @@ class JavaGuest(Guest):
             except Pause as pause:
                 self.paused = pause.frames
             except (NeedsThreads, Unsupported, AssertionError, Throwable) as error:
-                assert not pause_at, "the second run differs from the first"
+                assert not pause_at and machine.pauses_passed, (
+                    "the second run differs from the first"
+                )
                 pause_at = machine.thrown_after.get(id(error), (machine.pauses_passed,))[0]
                 continue
             break

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, NoReturn, TypeVar
 
-from poolcheck.frontends.jvm.classes import JavaField, JavaType, Loader, Method
+from poolcheck.frontends.jvm.classes import JavaField, JavaType, Loader, Method, Unsupported
 from poolcheck.frontends.jvm.classfile import Reference
 from poolcheck.frontends.jvm.constants import Constants
 from poolcheck.frontends.jvm.descriptors import (
@@ -27,11 +27,14 @@ from poolcheck.language.jdk.objects import JavaArray, Messenger, Unknown, Unknow
 V = TypeVar("V")
 
 UNBOXED = {BOX_CLASSES[code]: code for code in BOXES}
+_NUMBER_TO_TEXT = {(name, f"({of}){STRING}") for name in ("valueOf", "toString") for of in "IJ"}
 _IN_ONE_UPDATE = {"compareAndSetState", "setExclusiveOwnerThread", "currentThread"}
 _ON_REGISTERS = {"number", "load", "store", "branch", "goto", "return", "invoke"}
 
 
-def internal(name: str) -> str:
+def internal(name: object) -> str:
+    if not isinstance(name, str):
+        raise Unsupported("a Class that is not a constant cannot be checked")
     return name.replace(".", "/")
 
 
@@ -116,6 +119,8 @@ class Machine(ABC, Generic[V]):
 
     def call(self, how: str, call: Reference, arguments: Sequence[V]) -> V:
         """`how` is "static", "special" or "virtual"."""
+        if call[1:] in _NUMBER_TO_TEXT and call.owner.startswith("java/lang/"):
+            return self.concatenate(["", ""], arguments, split(call.descriptor)[0])
         if is_message(call):
             return self._message(call)
         if call.owner in UNBOXED and call[1:] == (
@@ -262,6 +267,10 @@ class Machine(ABC, Generic[V]):
 
     def class_of(self, value: V, /) -> V:
         return self.with_type(value, lambda _, of: self.lift(self.constants.class_object(of)))
+
+    def superclass_of(self, cls: str, /) -> V:
+        parents = self.loader.named(internal(cls)).lineage[1:2]
+        return self.lift(next(map(self.constants.class_object, parents), None))
 
     def calling_class(self) -> V:
         caller = self.caller()

@@ -58,9 +58,13 @@ class Memory(Operands, ABC):
             b.variables[building.number, field.attribute] = self._in_form(
                 building.kind, field, zero
             )
-        with constructing(b, building):
-            run(building.target)
-            self.expect_unpublished()
+        try:
+            with constructing(b, building):
+                run(building.target)
+                self.expect_unpublished()
+        except Refusal:
+            self._open(building.kind)
+            raise
         if (
             of.is_a("java/lang/AssertionError")
             and not b.observer

@@ -16,7 +16,7 @@ from poolcheck.frontends.translator.values import FALSE, TRUE, number, operand_o
 from poolcheck.ir import ops, tags
 from poolcheck.ir.goals import NO_DATA_RACE
 from poolcheck.ir.ops import Operand, StepKind, Var
-from poolcheck.ir.types import INT, FieldRole
+from poolcheck.ir.types import BOOL, INT, FieldRole
 
 
 class Place(NamedTuple):
@@ -65,7 +65,10 @@ def accessing(
         b.emit(ops.Cover(NO_DATA_RACE))
         with b.setting(quiet=True):
             found = operand_of(read(b, place.owner, mark), "tested")
-        b.when(identical(b, found, mine()) if place.index else found, report)
+        if place.index:  # An index of -1 must not match the clear mark.
+            is_set = compute(b, "lt", BOOL, clear, found)
+            found = compute(b, "and", BOOL, is_set, identical(b, found, mine()))
+        b.when(found, report)
 
     if is_marked := writes and not b.instant:
         with b.setting(shown_call=NO_CALL), b.one_step(StepKind.INTERNAL), b.setting(quiet=True):

@@ -84,6 +84,8 @@ class Statics:
 
     def failure(self, of: JavaType, error: Unsupported) -> Unknown:
         what = f"a value from the static initializer of {of.simple_name}, in which {error.cause}"
+        if "static initializer" in error.cause:  # Name the first failure, and not each one since.
+            what = error.cause.removeprefix("this depends on ")
         return self._constants.unknown(what)
 
     def get(self, field: JavaField) -> Any:
@@ -102,6 +104,8 @@ class Statics:
     def store(self, field: JavaField, value: object) -> None:
         self.initialize(field.owner)
         self._expect_own(field)
+        if (field.owner.name, field.name) == ("java/util/ImmutableCollections", "REVERSE"):
+            value = self._constants.unknown("the order of an immutable map, which is random")
         if field.has(SYNTHETIC):  # An enum's array of constants never changes.
             self._new.pop(id(value), None)
         self._set(field, value)

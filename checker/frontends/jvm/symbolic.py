@@ -15,6 +15,7 @@ from poolcheck.frontends.translator.builder import MAX_CALLS
 from poolcheck.frontends.translator.inlining import MAX_DEPTH, MAX_RECURSION
 from poolcheck.frontends.translator.scalars import compute
 from poolcheck.frontends.translator.values import (
+    Refusal,
     Static,
     Value,
     boolean,
@@ -80,7 +81,11 @@ class Symbolic(Memory):
             b.setting(instant=b.instant or is_array),
         ):
             with b.scope(lambda way: way is Interrupted) as exits:
-                result = self.coerce(self._body(target, receiver, given), returned)
+                if isinstance(
+                    outcome := b.attempt(lambda: self._body(target, receiver, given)), Refusal
+                ):
+                    raise DeadEnd
+                result = self.coerce(outcome, returned)
                 if returned != "V" and b.steps > steps:
                     b.emit(ops.ResultNote(call.name, shown(result)))
                 b.goto(done, NULL if returned == "V" else result)
@@ -142,6 +147,9 @@ class Symbolic(Memory):
         ticks = compute(b, "quot64", INT, padded, tick)
         b.facts.time.note_numbers(length := compute(b, "mul64", FLOAT, ticks, number(TICK)))
         return length
+
+    def nanoseconds(self, seconds: Value, /) -> Value:
+        return self.calculate("mul64", seconds, number(1000))
 
     def read_clock(self, unit: str, /) -> Value:
         b = self.b

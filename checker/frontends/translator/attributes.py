@@ -236,7 +236,7 @@ def _of_super(b: Builder, owner: Pack, name: str) -> Value:
 
 def construction_of(b: Builder, owner: Operand, kind: Kind) -> Construction | None:
     """The running construction of the owner, if its fields are still held in variables."""
-    building = [each for each in b.unpublished if each.kind is kind]
+    building = [each for each in b.unpublished if each.kind is kind and owner != b.thread]
     for each in building:
         if isinstance(owner, Var) and owner.number == each.target.number:
             return each

@@ -167,9 +167,9 @@ def _enumerate(b: Builder, items: Value, /, start: Value | None = None) -> Value
 
 
 def _zip(b: Builder, first: Value, /, *others: Value, strict: Value = FALSE) -> Value:
-    if strict != FALSE:
-        raise Refusal("zip(strict=True) is not supported", "Assert that the lengths are equal.")
-    return b.once(Pack((first, *others), "zip"))
+    if not isinstance(strict, Const):
+        raise Refusal("zip needs `strict` as a constant", "Write True or False.")
+    return b.once(Pack((first, *others), "zip", bool(strict.value)))
 
 
 def _iter(b: Builder, items: Value, sentinel: Value | None = None, /) -> Value:

@@ -44,6 +44,8 @@ def with_class(b: Builder, value: Value, use: Callable[[type], Value | None]) ->
             return each_kind(b, operand, lambda _, kind: use(b.heap.classes[kind]))
         if scalar in b.heap.enums:
             return use(type(next(iter(b.heap.enums[scalar].values()))))
+        if not scalar.numeric:
+            return use(object)
         return use(b.heap.flags.get(scalar) or {BOOL: bool, FLOAT: float}.get(operand.type, int))
 
     def of_content(content: Value) -> Value | None:

@@ -240,18 +240,24 @@ def _enumerate(
         with b.setting(site=(b.position, place)):
             others[place] = b.call(Static(list), other)
 
+    def differ() -> None:
+        b.throw(ValueError, "zip() is given sequences of different lengths")
+
     def numbered(item: Value) -> None:
         count, row = b.held(key), [item]
         with b.setting(instant=True, quiet=True):
             for other in others if is_zip else ():
                 is_over = negate(b, less(b, count, call_method(b, other, "__len__")))
-                b.when(is_over, lambda: b.leave(way))
+                b.when(is_over, differ if arguments.record else lambda: b.leave(way))
                 row.append(call_method(b, other, "__getitem__", count))
         visit(Pack(tuple(row) if is_zip else (count, item)))
         b.variables[key] = arithmetic(b, "add", count, number(1))
 
     way = f"end of zip {key[0]}"
     b.catching(way, lambda: iterate(b, first, [key, *changing], numbered, copying=copying))
+    with b.setting(instant=True, quiet=True):
+        for other in others if is_zip and arguments.record else ():
+            b.when(less(b, b.held(key), call_method(b, other, "__len__")), differ)
 
 
 def _walk_tuple(

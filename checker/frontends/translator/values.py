@@ -75,6 +75,7 @@ class Pack:
     generator   a function, a tuple with its receiver if it has one, its arguments, and keywords
     iterator    what it goes through; see `generators.once`
     context     the iterator of a generator function under `@contextmanager`
+    zip         its arguments; `record` is whether it is strict
     view        a mapping, and the name of its method that gives the item at an index
     members     a set of references, to be walked in one order only
 

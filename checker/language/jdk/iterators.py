@@ -10,6 +10,8 @@ from poolcheck.language.jdk.objects import JavaObject, UnfitKey, Unknown
 from poolcheck.language.jdk.runtime import jvm
 
 NO_SUCH_ELEMENT = "java.util.NoSuchElementException"
+_CONCURRENT = 0x1000
+"""The characteristic of a Spliterator that does not know its size."""
 
 
 class Walks(Enum):
@@ -55,6 +57,9 @@ class Container(JavaObject):
             self._version = None
 
     def _current_version(self) -> Any:
+        """None unless its iterators fail fast."""
+        if self._walks is not Walks.FAIL_FAST:
+            return None
         note(self, "walked")
         if self._version is None:
             self._version = Version()
@@ -92,7 +97,13 @@ class Collection(Container):
 
     @java("iterator()", use=READS)
     def iterator(self) -> Any:
-        return Walk(self)
+        return Walk(self, self._current_version())
+
+    @java("spliterator()")
+    def spliterator(self) -> Any:
+        cls = "java.util.Spliterators$IteratorSpliterator"
+        is_fixed = self._walks is Walks.FAIL_FAST
+        return jvm.create(cls, "<init>(Collection,int)", self, 0 if is_fixed else _CONCURRENT)
 
     @java("toArray()", "toArray(Object[])", use=READS)
     def to_array(self, given: Any = None) -> Any:
@@ -121,9 +132,8 @@ class Walk(JavaObject):
     _can_remove = False
     _has_fetched = False
 
-    def __init__(self, of: Any) -> None:
-        self._of, self._rest = of, of._listed()
-        self._version = of._current_version() if of._walks is Walks.FAIL_FAST else None
+    def __init__(self, of: Any, version: Version | None) -> None:
+        self._of, self._rest, self._version = of, of._listed(), version
         self._known = of._listed() if of._walks is Walks.WEAKLY_CONSISTENT else None
 
     def unguarded(self) -> Any:
@@ -150,7 +160,7 @@ class Walk(JavaObject):
     @java("remove()", use=CHANGES)
     def remove(self) -> None:
         note(self, "removes")
-        if jvm.is_instance(self._of, "java.util.concurrent.CopyOnWriteArrayList"):
+        if self._of._walks is Walks.SNAPSHOT and not jvm.is_instance(self._of, "java.util.Queue"):
             jvm.throw("java.lang.UnsupportedOperationException")
         if not self._can_remove:
             jvm.throw("java.lang.IllegalStateException")

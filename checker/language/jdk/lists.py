@@ -27,7 +27,7 @@ class Sequence(Collection):
 
     @java("<init>(Collection)")
     def copy_of(self, other: object) -> None:
-        self._items = []
+        self._items, self._version = [], None
         for item in elements(other):
             self.add(item)
 
@@ -192,7 +192,7 @@ class ArrayList(Sequence):
 
     @java("listIterator()", use=READS)
     def iterator(self) -> Any:
-        return ListWalk(self)
+        return ListWalk(self, self._current_version())
 
     def _goes_on_at(self, place: int) -> bool:
         return place != len(self._items)
@@ -218,7 +218,7 @@ class CopyOnWriteArrayList(ArrayList):
     _walks = Walks.SNAPSHOT
 
     def iterator(self) -> Any:
-        return Walk(self)
+        return Walk(self, None)
 
     @java("addIfAbsent(Object)", use=CHANGES)
     def add_if_absent(self, item: object) -> bool:
@@ -236,8 +236,8 @@ class ListWalk(JavaObject):
     _next = 0
     _can_remove = False
 
-    def __init__(self, of: ArrayList) -> None:
-        self._of, self._version = of, of._current_version()
+    def __init__(self, of: ArrayList, version: object) -> None:
+        self._of, self._version = of, version
 
     def unguarded(self) -> Any:
         return self._of
@@ -295,5 +295,5 @@ class PriorityQueue(Sequence):
         return self._offer_at(place, item)
 
     def _in_order(self) -> list[Any]:
-        walk = Walk(self)
+        walk = Walk(self, None)
         return [walk._pick() for _ in self._items]

@@ -73,7 +73,7 @@ class Condition(JavaObject):
 
     @java("await()", "await(long,TimeUnit)")
     def wait(self, *timeout: Any) -> bool:
-        return self._wait_on(self._lock, nanoseconds(*timeout) if timeout else None)
+        return self._wait_on(self._lock, nanoseconds(*timeout) if timeout else None)[0]
 
     @java("awaitUninterruptibly()")
     def wait_regardless(self) -> None:
@@ -81,12 +81,10 @@ class Condition(JavaObject):
 
     @java("awaitNanos(long)")
     def wait_and_count(self, nanos: int) -> Any:
-        jvm.needs_threads()
-        if not keeps_time():
-            return choose(nanos, _NO_TIME) if self._wait_on(self._lock, nanos) else _NO_TIME
-        deadline = jvm.calculate("add64", jvm.read_clock("nanoseconds"), nanos)
-        self._wait_on(self._lock, nanos)
-        return jvm.calculate("sub64", deadline, jvm.read_clock("nanoseconds"))
+        is_in_time, left = self._wait_on(self._lock, nanos)
+        if keeps_time():
+            return left
+        return choose(left, _NO_TIME) if is_in_time else _NO_TIME
 
     @java("signal()")
     def signal(self) -> None:

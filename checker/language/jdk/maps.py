@@ -8,7 +8,7 @@ from poolcheck.language.intrinsics import note, noted
 from poolcheck.language.jdk.declarations import CHANGES, READS, java, replaces, stands_for
 from poolcheck.language.jdk.iterators import Collection, Container, Walk, Walks, elements
 from poolcheck.language.jdk.lists import ArrayList
-from poolcheck.language.jdk.objects import JavaObject
+from poolcheck.language.jdk.objects import JavaArray, JavaObject
 from poolcheck.language.jdk.runtime import jvm
 
 _CONCURRENT_MAP = "java.util.concurrent.ConcurrentHashMap"
@@ -24,6 +24,7 @@ class HashSet(Collection):
     @java("<init>(Collection)")
     def copy_of(self, other: object) -> None:
         self.initialize()
+        self._version = None
         for item in elements(other):
             self.add(item)
 
@@ -99,11 +100,20 @@ class LinkedHashSet(ArrayList):
         return not self.contains(item) and super().add(item)
 
     def iterator(self) -> Any:
-        return Walk(self)
+        return Walk(self, self._current_version())
 
     @java("addFirst", "addLast")
     def move(self, item: object) -> None:
         jvm.refuse("addFirst and addLast of a LinkedHashSet")
+
+
+@stands_for("java.util.concurrent.CopyOnWriteArraySet")
+class CopyOnWriteArraySet(LinkedHashSet):
+    inherits = ("forEach", "containsAll", "equals", "hashCode")
+    _walks = Walks.SNAPSHOT
+
+    def contains(self, item: object) -> bool:
+        return self.index_of(item) >= 0
 
 
 class Part(Enum):
@@ -127,6 +137,7 @@ class HashMap(Container):
     @java("<init>(Map)")
     def copy_of(self, other: object) -> None:
         self.initialize()
+        self._version = None
         for entry in elements(jvm.invoke(other, "entrySet()")):
             self.put(jvm.invoke(entry, "getKey()"), jvm.invoke(entry, "getValue()"))
 
@@ -301,7 +312,7 @@ class Values(Collection):
         return self._of.unguarded()
 
     def iterator(self) -> Any:
-        return MapWalk(self._of, self._part)
+        return MapWalk(self._of, self._of._current_version(), self._part)
 
     @java("size()", use=READS)
     def size(self) -> int:
@@ -312,7 +323,7 @@ class Values(Collection):
         self._of.clear()
 
     def _in_order(self) -> list[Any]:
-        walk = MapWalk(self._of, self._part)
+        walk = MapWalk(self._of, None, self._part)
         return [walk._shown(walk._pick()) for _ in range(self.size())]
 
 
@@ -342,8 +353,8 @@ class Keys(Entries):
 class MapWalk(Walk):
     _label = "iterator"
 
-    def __init__(self, of: HashMap, part: Part) -> None:
-        super().__init__(of)
+    def __init__(self, of: HashMap, version: Any, part: Part) -> None:
+        super().__init__(of, version)
         self._part = part
         is_stale_too = of._walks is Walks.WEAKLY_CONSISTENT and part is not Part.KEY
         self._old = dict(of._entries) if is_stale_too else None
@@ -389,3 +400,32 @@ class Entry(JavaObject):
     @java("equals(Object)", "hashCode()")
     def compare(self, *other: object) -> None:
         jvm.refuse("comparing a map's entries")
+
+
+@replaces("java.util.Set", "of")
+def set_of(*items: Any) -> Any:
+    """The real one is walked in an order that differs from one JVM to the next."""
+    members = jvm.create("java.util.HashSet", "<init>()")
+    is_array = len(items) == 1 and isinstance(items[0], JavaArray)
+    for item in items[0]._items if is_array else items:
+        _expect_new(jvm.at_once(HashSet.add, members, _present(item)))
+    return jvm.create("java.util.Collections$UnmodifiableSet", "<init>(Set)", members)
+
+
+@replaces("java.util.Map", "of")
+def map_of(*pairs: object) -> Any:
+    entries = jvm.create("java.util.HashMap", "<init>()")
+    for key, value in zip(pairs[::2], pairs[1::2], strict=True):
+        _expect_new(jvm.at_once(HashMap.put, entries, _present(key), _present(value)) is None)
+    return jvm.create("java.util.Collections$UnmodifiableMap", "<init>(Map)", entries)
+
+
+def _present(item: object) -> object:
+    if item is None:
+        jvm.throw("java.lang.NullPointerException")
+    return item
+
+
+def _expect_new(is_new: bool) -> None:
+    if not is_new:
+        jvm.throw("java.lang.IllegalArgumentException")

@@ -1,5 +1,6 @@
 """The classes that the JVM itself knows: Object, String, Class, Enum, Throwable and arrays."""
 
+import re
 from typing import Any, ClassVar
 
 from poolcheck.language.core import primitive
@@ -104,6 +105,8 @@ class Text(OwnEquality, JavaObject):
         """`literal` is the equal String from a class file, if this is not that one."""
         self.value, self._literal, self._length = value, literal or self, Int(len(value))
         code = sum(ord(unit) * pow(31, n, 2**32) for n, unit in enumerate(reversed(value)))
+        is_number = re.fullmatch(r"[-+]?[0-9]{1,10}", value) and -(2**31) <= int(value) < 2**31
+        self._number = Int(value) if is_number else None
         self._hash = Int((code + 2**31) % 2**32 - 2**31)
 
     @java("equals(Object)")
@@ -138,6 +141,21 @@ def text_of(value: object) -> Any:
     return value if isinstance(value, (Text, UnknownText)) else jvm.some_text()
 
 
+@replaces("java.lang.Integer", "parseInt(String)")
+def parse_int(text: object) -> Any:
+    if isinstance(text, Unknown):
+        return jvm.unknown("a number that is read from unknown text")
+    if not isinstance(text, Text) or text._number is None:
+        jvm.throw("java.lang.NumberFormatException")
+    return text._number
+
+
+@replaces("java.util.EnumMap", "getKeyUniverse(Class)")
+@replaces("java.util.EnumSet", "getUniverse(Class)")
+def constants_of(cls: Any) -> Any:
+    return jvm.static(cls.qualified, "$VALUES")
+
+
 @stands_for("java.lang.Class")
 class ClassObject(JavaObject):
     extends = "java.lang.Class"
@@ -152,6 +170,10 @@ class ClassObject(JavaObject):
     @java("isInstance(Object)")
     def is_instance(self, value: object) -> bool:
         return jvm.is_instance(value, self.qualified)
+
+    @java("getSuperclass()")
+    def superclass(self) -> Any:
+        return jvm.superclass_of(self.qualified)
 
     @java("getClassLoader()")
     def loader(self) -> Any:

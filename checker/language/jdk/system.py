@@ -28,15 +28,16 @@ def identity_hash_code(value: object) -> Any:
     return jvm.unknown("an identity hash code")
 
 
-@replaces(_SYSTEM, "getProperty")
+@replaces(_SYSTEM, "getProperty", "getenv(String)")
 def get_property(key: object, default: object = None) -> Any:
-    jvm.assume("System properties are taken to be unset.")
+    jvm.assume("System properties and environment variables are taken to be unset.")
     return default
 
 
 @replaces(_SYSTEM, "getSecurityManager()", "gc()")
 @replaces("java.lang.ref.Reference", "reachabilityFence")
 @replaces("java.security.AccessController", "getContext()")
+@replaces("jdk.internal.misc.CDS", "initializeFromArchive")
 def nothing(*arguments: object) -> None:
     pass
 
@@ -48,6 +49,11 @@ def nothing(*arguments: object) -> None:
 )
 def do_privileged(action: object, *context: object) -> Any:
     return jvm.invoke(action, "run()")
+
+
+@replaces("jdk.internal.misc.CDS", "getRandomSeedForDumping()")
+def seed() -> int:
+    return 1
 
 
 @replaces(_SYSTEM, "exit(int)")

@@ -8,7 +8,7 @@ from poolcheck.language.jdk.declarations import java, replaces, stands_for
 from poolcheck.language.jdk.objects import JavaObject, Throwable
 from poolcheck.language.jdk.runtime import jvm
 from poolcheck.language.jdk.waiting import FOR_EVER, begin_wait, is_held, of_milliseconds
-from poolcheck.language.threads import Thread, current_thread, park
+from poolcheck.language.threads import Thread, current_thread, end_wait, park
 
 _THREAD, _STATE = "java.lang.Thread", "java.lang.Thread$State"
 _LOCK_SUPPORT = "java.util.concurrent.locks.LockSupport"
@@ -106,9 +106,10 @@ class JavaThread(JavaObject, Thread):
     def await_end(self, milliseconds: int = 0) -> None:
         wait = begin_wait() if milliseconds == 0 else begin_wait(of_milliseconds(milliseconds))
         with atomic():
-            # Unlike other waits, this one ignores an interrupt if it need not wait.
-            is_alive = self.is_alive()
-            wait._replace(came_interrupted=wait.came_interrupted and is_alive).until(not is_alive)
+            if self.is_alive():
+                wait.until(False)
+            else:  # Unlike other waits, this one ignores an interrupt if it need not wait.
+                end_wait(wait.timed)
 
     @java("isDaemon()")
     def is_daemon(self) -> bool:

@@ -7,7 +7,14 @@ from poolcheck.language.core import Interrupted, atomic, locking, maybe, remark,
 from poolcheck.language.intrinsics import any_member, set_operation
 from poolcheck.language.jdk.runtime import Unanswered, jvm
 from poolcheck.language.locks import Lock
-from poolcheck.language.threads import Thread, current_thread, end_wait, start_wait, wait_until
+from poolcheck.language.threads import (
+    ON_THE_CLOCK,
+    Thread,
+    current_thread,
+    end_wait,
+    start_wait,
+    wait_until,
+)
 
 FOR_EVER = instants.LONGEST * 1000
 """A timeout of more nanoseconds than this, which is three days, never ends."""
@@ -83,8 +90,10 @@ def expect_held(lock: Lock) -> None:
 class WaitSet:
     _waiting: frozenset[Thread] = frozenset()
 
-    def _wait_on(self, lock: Lock, nanos: int | None, interruptible: bool = True) -> bool:
-        """False if the wait timed out."""
+    def _wait_on(
+        self, lock: Lock, nanos: int | None, interruptible: bool = True
+    ) -> tuple[bool, Any]:
+        """Gives whether it ended before its timeout, and the nanoseconds that were left."""
         jvm.needs_threads()
         timed = start_timer(nanos)
         with atomic():
@@ -96,7 +105,11 @@ class WaitSet:
             self._waiting = set_operation("with", self._waiting, current_thread())
             remark("releases the lock and sleeps")
         try:
-            return self._wake(timed, interruptible)
+            with atomic():
+                left = (
+                    jvm.nanoseconds(current_thread()._patience) if timed == ON_THE_CLOCK else nanos
+                )
+                return self._wake(timed, interruptible), left
         finally:
             lock._resume(reentries)
 
