@@ -20,6 +20,7 @@ from poolcheck.cli.output_options import WritingCommand, html_option, output_opt
 from poolcheck.commands.replay import model_of, replay_one
 from poolcheck.engines.tracing.replay import Diverged
 from poolcheck.errors import PoolcheckError, UsageError
+from poolcheck.frontends.python.catalog import registered
 from poolcheck.frontends.python.scenario import unknown
 from poolcheck.report.output_files import OutputKind, discard_output, write_output
 from poolcheck.report.page import traces_page, write_page
@@ -60,11 +61,17 @@ def replay(
         raise UsageError(f"{export_java}: java would not run it\n  Give a name that ends in .java.")
     if export_java and source:
         raise UsageError("--export-java is about the JDK's own class\n  Leave out --source.")
-    if (java_home or source) and not (jvm or export_java):
-        raise UsageError("--java-home and --source are about the JVM\n  Add --jvm.")
     saved = _select_traces(load_traces(trace), only)
+    is_java = all("classpath" in each.options for each in saved)
+    if (java_home or source or classpath) and not (jvm or export_java or is_java):
+        raise UsageError("--java-home and --source are about the JVM\n  Add --jvm.")
     if (jvm or export_java) and any(each.script for each in saved):
         raise UsageError(f"{trace}: it is the trace of a Python script\n  Replay it without Java.")
+    for each in (it for it in saved if "classpath" in it.options and not it.script):
+        if export_java or source:
+            raise UsageError(f"{trace}: it is the trace of Java code already\n  Give --jvm alone.")
+        places = {"classpath": classpath, "java-home": java_home}
+        each.options |= {flag: str(given) for flag, given in places.items() if given}
     try:
         traces = [replay_one(each, model, trace.parent, nearest=bool(html)) for each in saved]
     except PoolcheckError as error:
@@ -142,7 +149,12 @@ def _reproduce_on_jvm(
     from poolcheck.frontends.java.conformance import reproduce, session_for
     from poolcheck.frontends.jvm.toolchain import Jdk
 
-    jdk, translation = Jdk(java_home), model_of(saved, model, folder)
+    translation = model_of(saved, model, folder)
+    if translation.source.model._guest:
+        reenact: Any = registered("languages")["java-replay"]()
+        found: Reproduction = reenact(saved, partial(model_of, saved, model, folder))
+        return found
+    jdk = Jdk(java_home)
     with session_for(
         translation.scenario.model, translation.scenario.name, jdk, source, classpath
     ) as session:

@@ -119,6 +119,7 @@ def _pool(of: JavaType, maker: Method, roles: list[str]) -> tuple[type, dict[str
     return JavaPool, {
         "entry": entry,
         "arguments": _arguments(maker, roles),
+        "roles": tuple(roles),
         "has_policy": "RejectedExecutionHandler" in roles and "BlockingQueue" in roles,
         "has_factory": "ThreadFactory" in roles,
         "submit_method": submitting,

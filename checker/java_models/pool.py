@@ -28,6 +28,8 @@ class JavaPool(JavaModel, Pool, abstract=True):
 
     arguments: ClassVar[Callable[[Any], list[object]]]
     """Takes the model, and gives what `entry` is to be called with."""
+    roles: ClassVar[tuple[str, ...]]
+    """What each of those arguments is for."""
     has_policy: ClassVar[bool] = False
     has_factory: ClassVar[bool] = False
     submit_method: ClassVar[str] = "execute(Runnable)"
@@ -228,19 +230,16 @@ class JavaPool(JavaModel, Pool, abstract=True):
         """No more than --max of the pool's threads run tasks at once."""
         return in_flight(JavaTask.run_on_worker) <= self.max
 
-    @at_end
+    @always
     def keeps_core(self) -> bool:
-        """Without core timeout, a running pool that has had its core size has it in the end."""
+        """Once it has had its core size, a running pool keeps that many threads between calls."""
+        if in_flight(self.submit) > 0 or self.is_closing or not self.has_reached_core:
+            return True
+        may_fail = Fault.START_THROWS in self.faults or Fault.FACTORY_NULL in self.faults
         core = self._ask("getCorePoolSize()")
-        is_excused = (
-            self.is_closing or len(self.faults) > 0 or self._ask("allowsCoreThreadTimeOut()")
-        )
-        return bool(
-            is_excused
-            or core is None
-            or not self.has_reached_core
-            or self.live_threads >= min(core, self.core)
-        )
+        if may_fail or core is None or self._ask("allowsCoreThreadTimeOut()"):
+            return True
+        return bool(self.live_threads >= min(core, self.core))
 
 
 def _queries(model: JavaPool) -> bool:

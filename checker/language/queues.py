@@ -196,7 +196,7 @@ class BlockingQueue(Generic[T]):
                 return True
             giver = _Waiter(item)
             self._givers.add(giver)
-            remark("waits for a taker")
+            remark("waits for a taker", tag=tags.AWAITS_TAKER)
         with atomic():
             return self._meet(giver, self._givers, timed)
 

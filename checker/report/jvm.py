@@ -142,7 +142,9 @@ def format_reproduction(found: Reproduction) -> str:
         f"trace of {found.property}, with the same results.{ending}"
     )
     notes = map(paragraph, [*_left_out(found.ignored), headline])
-    return "\n\n".join(["\n".join(_side_by_side(found.steps)), *notes]).lstrip("\n")
+    # A trace of Java code has told these steps already.
+    table = _side_by_side(found.steps) if any(it.model != it.java for it in found.steps) else []
+    return "\n\n".join(["\n".join(table), *notes]).lstrip("\n")
 
 
 def reproduction_json(found: Reproduction) -> dict[str, Any]:

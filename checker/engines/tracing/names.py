@@ -19,7 +19,7 @@ class Names:
             for slot, label in enumerate(kind.labels)
         }
         self._made: Counter[str] = Counter()
-        self._elapsed = 0
+        self.elapsed = 0
         self._spellings = program.spellings
 
     def of(self, ref: Ref) -> str:
@@ -33,7 +33,7 @@ class Names:
         for event in move.events:
             op, (first, second, third) = event.op, (*event.values, None, None, None)[:3]
             if isinstance(op, ops.Shift) and second == LATEST and isinstance(third, int):
-                self._elapsed -= third
+                self.elapsed -= third
             elif isinstance(op, ops.New) and op.kind.template and isinstance(event.result, Ref):
                 wrapped[event.result] = []
             elif isinstance(op, ops.Store) and isinstance(first, Ref) and first in wrapped:
@@ -72,7 +72,7 @@ class Names:
             return f"{{{', '.join(sorted(map(self.of, value)))}}}"
         text = str(value)
         if isinstance(value, int) and of.scalar:
-            text = of.scalar.show(value, self._elapsed)
+            text = of.scalar.show(value, self.elapsed)
         return self.spelled(text)
 
     def spelled(self, word: str) -> str:

@@ -37,6 +37,19 @@ class Diverged(PoolcheckError):
     """The model cannot follow the schedule, or no longer fails at its end."""
 
 
+def follow(machine: Machine, state: State, names: Names, turn: Turn) -> tuple[Ref, Move, Names]:
+    """The thread and the move that a turn stands for, and the names after it."""
+    name, choices = turn
+    thread = next((it for it in state.threads if names.of(it) == name), None)
+    if thread is None:
+        raise Diverged(f"{name} is not running")
+    for move in machine.moves(state, thread):
+        (after := names.copy()).note_creations(move)
+        if after.choices(move) == choices:
+            return thread, move, after
+    raise Diverged(f"{name} cannot take that step")
+
+
 class Replay:
     """Replays one schedule. Use a new instance for each."""
 
@@ -100,17 +113,11 @@ class Replay:
         return stale
 
     def _take(self, turn: Turn, goal: str | None) -> None:
-        name, choices = turn
-        thread = next((it for it in self.state.threads if self.names.of(it) == name), None)
-        for move in self.machine.moves(self.state, thread) if thread else ():
-            names = self.names.copy()
-            names.note_creations(move)
-            if names.choices(move) == choices:
-                break
-        else:
-            why = "cannot take that step" if thread else "is not running"
-            raise Diverged(f"after step {len(self._run)}, {name} {why}")
-        assert thread is not None
+        name = turn[0]
+        try:
+            thread, move, names = follow(self.machine, self.state, self.names, turn)
+        except Diverged as error:
+            raise Diverged(f"after step {len(self._run)}, {error}") from None
         self.names, self._last = names, move
         effects = self._record(name, self.state.threads[thread].step, move, goal)
         self.state = move.state.collected()

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterator
 
 from poolcheck.frontends.jvm.classfile import INTEGER, ClassFile, Reader, pack_table
-from poolcheck.frontends.jvm.descriptors import BOX_CLASSES, OBJECT, PRIMITIVES
+from poolcheck.frontends.jvm.descriptors import BOX_CLASSES, OBJECT, PRIMITIVES, is_wide
 
 GETSTATIC, PUTSTATIC, GETFIELD, PUTFIELD = range(178, 182)
 INVOKEVIRTUAL, INVOKESPECIAL, INVOKESTATIC, INVOKEINTERFACE = range(182, 186)
@@ -29,7 +29,7 @@ _LENGTHS = (
 class Code:
     def __init__(self, owner: ClassFile, attribute: bytes) -> None:
         reader, self._owner = Reader(attribute), owner
-        self._limits = reader.take(4)
+        self._stack, self._locals = reader.read("HH")
         self.bytes = reader.take(*reader.read("I"))
         self.handlers = reader.table("HHHH")
         tables = owner.read_attributes(reader)
@@ -77,14 +77,22 @@ class Code:
         `calls`.
 
         The values of `calls` are constant pool indexes. At the positions in `kept`, the instruction
-        stays, after the call. Code always grows by four bytes at a time, so that switch tables stay
-        aligned. Stack maps are dropped, since classes on the boot class path are not verified.
+        stays, after the call.
+        """
+        return self.edited({place: invoke_static(it) for place, it in calls.items()}, kept)
+
+    def edited(self, inserted: dict[int, bytes], kept: Collection[int]) -> bytes:
+        """As `with_calls`, for any code that needs at most two more slots of the stack.
+
+        Code always grows by a multiple of four bytes, so that switch tables stay aligned. Stack
+        maps are dropped, so the class must not be verified.
         """
         spans = list(self.instructions())
         grown = [
             span.start
             for span in spans
-            if span.start in calls and (len(span) < 3 or span.start in kept)
+            if span.start in inserted
+            for _ in range(0, len(inserted[span.start]) - len(span) * (span.start not in kept), 4)
         ]
 
         def moved(position: int) -> int:
@@ -101,10 +109,8 @@ class Code:
                 struct.pack_into(
                     layout, part, position - start, moved(start + offset) - moved(start)
                 )
-            if start in calls:
-                call = struct.pack(">BH", INVOKESTATIC, calls[start]) + bytes(part) * (
-                    start in kept
-                )
+            if start in inserted:
+                call = inserted[start] + bytes(part) * (start in kept)
                 part = bytearray(call.ljust(moved(span.stop) - moved(start), b"\0"))
             code += part
         handlers = [(*map(moved, row[:3]), row[3]) for row in self.handlers]
@@ -112,7 +118,7 @@ class Code:
         rest = pack_table("HHHH", handlers) + self._owner.pack_attributes(
             {"LineNumberTable": lines}
         )
-        return self._limits + struct.pack(">I", len(code)) + code + rest
+        return struct.pack(">HHI", self._stack + 2, self._locals, len(code)) + code + rest
 
     def _switch(self, position: int) -> tuple[list[int], int]:
         """For the switch at `position`: where its jump offsets are, and where it ends."""
@@ -123,6 +129,20 @@ class Code:
             return [default, *range(default + 12, end, 4)], end
         end = default + 8 + 8 * first
         return [default, *range(default + 12, end, 8)], end
+
+
+def invoke_static(constant: int) -> bytes:
+    return struct.pack(">BH", INVOKESTATIC, constant)
+
+
+def delegating_code(before: bytes, method: int, types: list[str], *, is_static: bool) -> bytes:
+    """The code of a method that runs `before`, and then passes its arguments to another."""
+    code, slot = before, 0
+    for each in [OBJECT] * (not is_static) + types[:-1]:
+        code, slot = code + bytes([_ILOAD + _variant(each), slot]), slot + 1 + is_wide(each)
+    code += struct.pack(">BH", INVOKESTATIC if is_static else INVOKESPECIAL, method)
+    code += bytes([_RETURN if types[-1] == "V" else _IRETURN + _variant(types[-1])])
+    return struct.pack(">HHI", slot + 2, slot, len(code)) + code + bytes(4)
 
 
 def forwarding_code(owner: ClassFile, site: int, parameters: list[str], result: str) -> bytes:

@@ -1,5 +1,6 @@
 """Runs Java code as ordinary Python, to build the state in which the search begins."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, NoReturn
@@ -10,6 +11,7 @@ from poolcheck.frontends.jvm.constants import Constants, printable
 from poolcheck.frontends.jvm.descriptors import BOX_CLASSES, class_in, is_reference, split
 from poolcheck.frontends.jvm.frame import Frame
 from poolcheck.frontends.jvm.machine import Machine, internal
+from poolcheck.frontends.jvm.sites import Site, recorded_sites
 from poolcheck.frontends.jvm.statics import Forbidden, Statics
 from poolcheck.frontends.recursion import room_to_recurse
 from poolcheck.ir.instants import MILLISECONDS, NANOSECONDS
@@ -51,6 +53,7 @@ class Concrete(Machine[Any]):
         self.thrown_after: dict[int, tuple[int, Throwable]] = {}
         """By the id of each exception, `pauses_passed` when it was first thrown."""
         self.lines_run: set[tuple[JavaType, int]] = set()
+        self.sites_run: Counter[Site] = Counter()
         self._model, self._thread, self._pause_at = model, thread, pause_at
         self._frames: list[Frame] = []
         self._stand_ins = 0
@@ -75,6 +78,8 @@ class Concrete(Machine[Any]):
             self.pauses_passed += 1
             if self.pauses_passed == self._pause_at:
                 raise Pause(list(self._frames))
+        if recorded_sites.get() and not self.statics.under_way and not self.statics.threads_run:
+            self.sites_run[Site(frame.method, frame.index)] += 1
         if frame.method.owner.is_from_source:
             self.lines_run.add((frame.method.owner, frame.method.body.ops[frame.index].line))
 

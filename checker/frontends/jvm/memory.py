@@ -10,6 +10,7 @@ from poolcheck.frontends.jvm.classfile import STATIC, VOLATILE
 from poolcheck.frontends.jvm.descriptors import OBJECT, class_in, is_reference
 from poolcheck.frontends.jvm.operands import Operands
 from poolcheck.frontends.jvm.races import Place, accessing
+from poolcheck.frontends.jvm.sites import Site, recorded_sites
 from poolcheck.frontends.jvm.statics import is_held
 from poolcheck.frontends.translator.attributes import construction_of, load_attribute, read, write
 from poolcheck.frontends.translator.boxes import in_form
@@ -38,6 +39,12 @@ class Memory(Operands, ABC):
     def is_watched(self) -> bool:
         """Whether a race in the code that is being translated is the user's."""
         return (caller := self.caller()) is not None and not caller.owner.name.startswith(_TRUSTED)
+
+    def note_stepping(self) -> None:
+        if (sites := recorded_sites.get()) and not self.b.instant:
+            sites.stepping.update(
+                Site(it.method, it.index) for it in self.java_frames()[-1:] if it.method
+            )
 
     # Objects
 
@@ -71,6 +78,7 @@ class Memory(Operands, ABC):
             and caller
             and not caller.owner.is_jdk
         ):
+            self.note_stepping()
             b.emit(ops.Hit(ASSERTIONS))
         return building.target
 
@@ -152,6 +160,7 @@ class Memory(Operands, ABC):
         return attribute
 
     def _place(self, owner: Operand, field: JavaField, writes: bool) -> Place | None:
+        self.note_stepping()
         if field.has(VOLATILE) or not self.is_watched():
             return None
         if self.b.frame.hidden and writes:
@@ -267,6 +276,7 @@ class Memory(Operands, ABC):
     ) -> AbstractContextManager[None]:
         """Have traces show the steps in the `with` block as one call."""
         b = self.b
+        self.note_stepping()
         note = ops.CallNote(
             name, receiver, tuple(ops.Argument(shown(it)) for it in arguments), qualifier
         )

@@ -6,11 +6,13 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
+from poolcheck.frontends.jvm.body import Op
 from poolcheck.frontends.jvm.classes import Method
 from poolcheck.frontends.jvm.descriptors import split
 from poolcheck.frontends.jvm.evaluator import Evaluator
 from poolcheck.frontends.jvm.flow import flow_of
 from poolcheck.frontends.jvm.memory import Memory
+from poolcheck.frontends.jvm.sites import MARKED, Mark, Site, Sites, recorded_sites
 from poolcheck.frontends.translator.boxes import boxed
 from poolcheck.frontends.translator.builder import NO_CALL, ExitScope, Way
 from poolcheck.frontends.translator.loops import loop
@@ -114,8 +116,8 @@ class Walker(Evaluator[Value]):
                     self._block(block)
 
     def _loop(self, head: int, blocks: list[int]) -> None:
-        b, ops = self._b, self.method.body.ops
-        stored = (ops[index] for block in blocks for index in self._flow.spans[block])
+        b, code = self._b, self.method.body.ops
+        stored = (code[index] for block in blocks for index in self._flow.spans[block])
         changing = {
             (self._frame.number, op.arguments[0]): None for op in stored if op.name == "store"
         }
@@ -134,7 +136,7 @@ class Walker(Evaluator[Value]):
                 b.step(StepKind.WAIT, "spin")
                 b.remark("spins, as nothing changes what it tests")
 
-        b.position = self.method.position(ops[head].line)
+        b.position = self.method.position(code[head].line)
         loop(b, changing, one_round)
 
     def _arrive(self, block: int) -> None:
@@ -150,12 +152,12 @@ class Walker(Evaluator[Value]):
         b.arrive(self._labels[block])
 
     def _block(self, block: int) -> None:
-        b, ops, machine = self._b, self.method.body.ops, self.machine
+        b, code, machine = self._b, self.method.body.ops, self.machine
         self.stack = [self._local(-1 - place) for place in range(self._depths[block])]
         self._line = 0
         with machine.refusing():
             for index in self._flow.spans[block]:
-                op, self.index, self._frame.index = ops[index], index, index
+                op, self.index, self._frame.index = code[index], index, index
                 b.site = self.method, self.index
                 if op.line != self._line:
                     self._begin_line(op.line)
@@ -163,12 +165,20 @@ class Walker(Evaluator[Value]):
                     callee, self._callee = self._callee, None
                     called = op.arguments[-1]
                     self._push(callee(), split(called.descriptor)[1])
+                elif (sites := recorded_sites.get()) and op.name in MARKED and not b.instant:
+                    self._perform_marked(op, sites)
                 else:
                     self.perform(op)
                 if b.constructions and b.block:
                     machine.expect_unpublished()
         if b.block:
             self._goto(self.index + 1)
+
+    def _perform_marked(self, op: Op, sites: Sites) -> None:
+        b, site = self._b, Site(self.method, self.index)
+        b.emit(ops.Cover(sites.name(Mark(site, len(b.frames), True))))
+        self.perform(op)
+        b.emit(ops.Cover(sites.name(Mark(site, len(b.frames), False))))
 
     def _begin_line(self, line: int) -> None:
         self._line, self._b.position = line, self.method.position(line)

@@ -34,7 +34,7 @@ __all__ = ["ModelSource", "ModelTranslation", "Mutation", "translate_model"]
 
 class ModelSource:
     def __init__(self, model: Model, program: Program, facts: Facts) -> None:
-        self._model, self._program, self._facts = model, program, facts
+        self.model, self._program, self._facts = model, program, facts
 
     def outcome(self, state: State) -> str:
         return self.describe(state, lambda model: model.outcome())
@@ -43,9 +43,9 @@ class ModelSource:
         """Call `how` on the model, with its objects temporarily set to this state's values."""
         try:
             with showing(self._program, self._facts, state):
-                return str(how(self._model))
+                return str(how(self.model))
         except Exception as error:
-            raise python_error(error, "describing an outcome", type(self._model)) from None
+            raise python_error(error, "describing an outcome", type(self.model)) from None
 
     def unused_code(
         self, covered: Collection[Position | str], *others: "ModelSource"
@@ -57,7 +57,7 @@ class ModelSource:
         if self._facts.guest:
             return self._facts.guest.unused_code(covered)
         classes = [cls for each in (self, *others) for cls in each._facts.heap.classes.values()]
-        return unused_code(type(self._model), classes, covered)
+        return unused_code(type(self.model), classes, covered)
 
     def entry_of(self, method: FunctionType) -> Position | None:
         """The position of the method's first statement, which is covered if it is ever called."""
@@ -74,7 +74,7 @@ class ModelSource:
             raise UsageError("only a model in Python can be mutated\n  Name one.")
         sites = (op.site for op in self._program.instructions if isinstance(op, ops.Cover))
         reached = {(site.file, site.line) for site in sites if isinstance(site, Position)}
-        modules = own_modules(type(self._model))
+        modules = own_modules(type(self.model))
         return [
             (source.file, mutation)
             for function, source in self._facts.sources.items()

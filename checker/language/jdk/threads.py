@@ -92,11 +92,19 @@ class JavaThread(JavaObject, Thread):
         return self.is_alive()
 
     @java("getState()")
-    @atomic
     def state(self) -> Any:
+        # The JDK only ever asks whether a thread that it has just made is new.
+        return (
+            jvm.at_once(self._read_state, True)
+            if jvm.is_called_by_jdk()
+            else self._read_state(False)
+        )
+
+    @atomic
+    def _read_state(self, is_rough: bool) -> Any:
         if not self._started:
             return jvm.static(_STATE, "NEW")
-        if jvm.is_called_by_jdk():  # It only ever asks whether a thread is new.
+        if is_rough:
             return jvm.static(_STATE, "RUNNABLE")
         if self.is_alive():
             jvm.refuse("the state of a thread that is alive")
