@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from poolcheck.frontends.python.catalog import registered
+from poolcheck.frontends.python.catalog import registered, split_target
 from poolcheck.report.junit import cases_of, write_junit
 from poolcheck.report.output_files import OutputKind, write_output
 from poolcheck.report.page import check_page, write_page
@@ -37,7 +37,7 @@ def _save(result: Result, path: Path) -> None:
         click.echo(f"No trace was found, so {path} was not written.", err=True)
         return
     model = result.model
-    if model not in registered("models"):
+    if model not in registered("models") and os.path.exists(split_target(model)[0]):
         model = _path_for_trace(Path(os.path.realpath(path.parent)), Path(os.path.realpath(model)))
     content = encode_traces([replace(trace, model=model) for trace in traces])
     write_output(path, OutputKind.TRACE, content)

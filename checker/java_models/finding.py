@@ -1,5 +1,6 @@
 """Makes a model of what the user named: a Java file, a class file, a jar, a folder or a class."""
 
+import os
 import re
 import shlex
 from contextlib import suppress
@@ -15,7 +16,8 @@ from poolcheck.frontends.jvm.toolchain import Jdk
 from poolcheck.java_models.making import model_class
 from poolcheck.language.model import Model, expect
 
-_EXPECTATION = re.compile(r"^\s*//\s*poolcheck expect\b(.*)", re.M)
+_EXPECTATION = re.compile(r"//\s*poolcheck expect\b(.*)", re.M)
+_CLASSPATH = re.compile(r"^\s*//\s*poolcheck classpath\b(.*)", re.M)
 _HOW = "Give it a `main`, or `public static T create(int core, int max, int queue)`."
 _MOST_LISTED = 8
 
@@ -27,6 +29,7 @@ def java_model(target: str, cls: str, classpath: str | None, java_home: str | No
 
     Nothing is compiled again unless a file has changed.
     """
+    classpath = classpath or _declared_classpath(Path(target))
     jdk = Jdk(Path(java_home) if java_home else None)
     key = (target, cls, classpath, jdk.home, Path.cwd())
     if key in _known:
@@ -40,6 +43,15 @@ def java_model(target: str, cls: str, classpath: str | None, java_home: str | No
     _known.clear()
     _known[key] = model, path, _stamps(path)
     return model
+
+
+def _declared_classpath(file: Path) -> str | None:
+    """From a comment `// poolcheck classpath lib/*:classes`, relative to the file."""
+    text = (
+        file.read_text("utf-8-sig", "replace") if file.suffix == ".java" and file.is_file() else ""
+    )
+    entries = (it for line in _CLASSPATH.findall(text) for it in line.strip().split(os.pathsep))
+    return os.pathsep.join(str(file.absolute().parent / it) for it in entries) or None
 
 
 def _stamps(path: ClassPath) -> list[object]:

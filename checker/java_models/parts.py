@@ -30,6 +30,7 @@ class StartFailure(Throwable, ExpectedError):
 
 
 class JavaTask(JavaObject, Task):
+    _label = "task"
     implements = ("java.lang.Runnable",)
 
     accepted: Ghost[bool] = False

@@ -12,7 +12,9 @@ from poolcheck.ir.position import Position
 from poolcheck.java_models.base import JavaModel
 from poolcheck.java_models.parts import JavaSubmitter, JavaTask, StartFailure
 from poolcheck.language.core import Ghost, atomic, guard, maybe, started_in_setup
+from poolcheck.language.crowds import ANY
 from poolcheck.language.jdk.iterators import elements
+from poolcheck.language.jdk.lists import Sequence
 from poolcheck.language.jdk.objects import Throwable
 from poolcheck.language.jdk.runtime import Unanswered, jvm
 from poolcheck.language.jdk.threads import ScenarioThread
@@ -68,6 +70,9 @@ class JavaPool(JavaModel, Pool, abstract=True):
             with guest.machine.running():
                 self._adopt(guest.result)
             self.is_made_at_start = True
+        for thing in guest.machine.statics.made() if self.submitters is ANY else ():
+            if isinstance(thing, Sequence) and type(thing).__name__ != "ArrayList":
+                thing.forget_order()
         # An object is named after the first attribute that holds it.
         names = {f"{GUEST_PREFIX}pool": guest.result, f"{GUEST_PREFIX}queue": self.work_queue}
         self.__dict__ = names | vars(self)

@@ -203,4 +203,4 @@ class _Run:
 
 
 def _spelled(fates: list[str]) -> str:
-    return ",".join(fate or "never run" for fate in fates)
+    return ", ".join(fate or "never run" for fate in fates)

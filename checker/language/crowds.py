@@ -104,7 +104,7 @@ class Roster(Generic[T]):
 
 
 @primitive
-class _Bag:
+class Bag:
     """In place of an unbounded queue's list. It may give its items in any order."""
 
     _members: frozenset[Any] = frozenset()
@@ -115,6 +115,9 @@ class _Bag:
         if item in self:
             unprovable("an object is in an unbounded queue twice")
         self._members = set_operation("with", self._members, item)
+
+    def insert(self, index: int, item: object) -> None:
+        self.append(item)
 
     def pop(self, index: int) -> Any:
         item = any_member(self._members)
@@ -161,4 +164,4 @@ def forget_order(queue: object) -> None:
     unordered = {BlockingQueue: _UnorderedQueue, TransferQueue: _UnorderedTransferQueue}
     if isinstance(queue, BlockingQueue) and type(queue) in unordered:
         if queue._capacity is None and not queue._items:
-            vars(queue)["_items"], queue.__class__ = _Bag(), unordered[type(queue)]
+            vars(queue)["_items"], queue.__class__ = Bag(), unordered[type(queue)]

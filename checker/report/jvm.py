@@ -136,14 +136,15 @@ def format_reproduction(found: Reproduction) -> str:
                 f"trace of {found.property}, but then parts from the model."
             )
         return f"{_difference(found.difference)}\n\n{paragraph(headline)}"
-    ending = f" Left to finish, it ends in {found.outcome}." if found.outcome else ""
+    is_java = all(step.model == step.java for step in found.steps)
+    lead = "Its tasks end as:" if is_java else "Left to finish, it ends in"
+    ending = f" {lead} {found.outcome}." if found.outcome else ""
     headline = (
         f"Reproduced: {found.subject} took the same {plural(len(found.steps), 'step')} as the "
         f"trace of {found.property}, with the same results.{ending}"
     )
     notes = map(paragraph, [*_left_out(found.ignored), headline])
-    # A trace of Java code has told these steps already.
-    table = _side_by_side(found.steps) if any(it.model != it.java for it in found.steps) else []
+    table = [] if is_java else _side_by_side(found.steps)  # A Java trace has told them already.
     return "\n\n".join(["\n".join(table), *notes]).lstrip("\n")
 
 

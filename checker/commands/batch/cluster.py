@@ -89,6 +89,8 @@ def _messages(
 ) -> list[_Message]:
     messages: dict[int, _Message] = {}
     for name in dict.fromkeys(each.model for each in work):
+        if any("classpath" in each.options for each in work if each.model == name):
+            raise UsageError(f"{name}: Java cannot be sent to a cluster\n  Leave out --cluster.")
         model, known = find_model(name), set(sys.modules)
         own = {n: it for n, it in enumerate(work) if it.model == name}
         digests = {n: fingerprint_of(Scenario.of(*model, it.options)) for n, it in own.items()}

@@ -8,7 +8,7 @@ import networkx as nx
 from poolcheck.analysis.footprints import Footprint, Footprints
 from poolcheck.ir import ops
 from poolcheck.ir.program import Program, Routine, blocks_of
-from poolcheck.ir.types import Field, Kind
+from poolcheck.ir.types import Field, FieldRole, Kind
 
 
 @dataclass
@@ -77,6 +77,12 @@ def step_rows(program: Program, footprints: Footprints) -> dict[ops.Step, StepRo
         row = rows[step] = StepRow(*step.position, step.operation, locks, [footprint.thread.name])
         row.is_field_access = step.kind in (ops.StepKind.READ, ops.StepKind.WRITE)
         code = [op for block in blocks_of(step) for op in block.instructions]
+        code = [
+            op
+            for op in code
+            if not isinstance(op, (ops.Load, ops.Store))
+            or op.field.role is not FieldRole.BOOKKEEPING
+        ]
         loads = [op for op in code if isinstance(op, ops.Load) and not (op.locking or op.observing)]
         stores = [op for op in code if isinstance(op, ops.Store) and not op.constructing]
         for load in loads:

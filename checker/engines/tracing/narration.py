@@ -10,6 +10,8 @@ from poolcheck.ir.types import Ref
 
 _LOCK_PHRASES = {"acquire": "locks {owner}", "release": "unlocks {owner}"}
 _PHRASES = {
+    "__enter__": "locks {owner}",
+    "__exit__": "unlocks {owner}",
     "__len__": "len({owner})",
     "__contains__": "{arguments} in {owner}",
     "__iter__": "walks {owner}",

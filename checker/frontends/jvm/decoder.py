@@ -103,7 +103,7 @@ def decode(method: Method) -> Body:
         if unlock and each and each[0][0] == "return":
             items += [("at", -2, line), *unlock]
         items += [("at", offset, line), *each]
-    items += [("label", end), ("at", -2, code.line_at(end)), *unlock, ("throw",)]
+    items += [("label", end), ("at", -2, code.line_at(end)), *unlock, *[("throw",)] * bool(unlock)]
     return assemble(items, handlers)
 
 

@@ -26,8 +26,16 @@ from poolcheck.ir.ops import NULL, Const, Operand, StepKind, Var
 from poolcheck.ir.types import INT, Kind
 from poolcheck.language.jdk.objects import JavaArray
 
+ENTER, EXIT = "__enter__", "__exit__"
+"""How notes name the two ends of a `synchronized` block."""
 _TRUSTED = ("java/util/concurrent/", "java/lang/", "jdk/", "sun/")
 """Where the JDK has races on purpose."""
+_OPERATIONS = {
+    "__getitem__": "read {}[]",
+    "__setitem__": "write {}[]",
+    ENTER: "lock {}",
+    EXIT: "unlock {}",
+}
 _OPEN = "can be seen before its constructor returns"
 
 
@@ -281,9 +289,7 @@ class Memory(Operands, ABC):
             name, receiver, tuple(ops.Argument(shown(it)) for it in arguments), qualifier
         )
         owner = qualifier or "".join(kind.name for kind in receiver.type.kinds)
-        operation = {"__getitem__": f"read {owner}[]", "__setitem__": f"write {owner}[]"}.get(
-            name, f"{owner}.{name}()"
-        )
+        operation = _OPERATIONS.get(name, f"{{}}.{name}()").format(owner)
         call = NO_CALL if name == "<init>" else ShownCall(StepKind.CALL, operation, note)
         return b.setting(frames=[*b.frames, self.new_frame(None)], shown_call=call)
 

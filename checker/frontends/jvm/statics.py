@@ -114,6 +114,9 @@ class Statics:
         if not (self.under_way and self.under_way[-1].is_jdk):
             self._new[id(made)] = made
 
+    def made(self) -> list[object]:
+        return [*self._old.values(), *self._new.values()]
+
     def expect_new(self, thing: object) -> None:
         """Call it before using a part of the object that can change."""
         if id(thing) in self._old and not is_immutable(thing):

@@ -7,7 +7,7 @@ from poolcheck.frontends.jvm.classes import JavaType, Method
 from poolcheck.frontends.jvm.classfile import STATIC, Reference
 from poolcheck.frontends.jvm.concrete import DIALS
 from poolcheck.frontends.jvm.descriptors import descriptor_of, simple_name, split
-from poolcheck.frontends.jvm.memory import Memory
+from poolcheck.frontends.jvm.memory import ENTER, EXIT, Memory
 from poolcheck.frontends.jvm.races import Place, accessing
 from poolcheck.frontends.jvm.walker import Walker
 from poolcheck.frontends.translator.attributes import call_method
@@ -119,7 +119,7 @@ class Symbolic(Memory):
         def on(it: Value, of: JavaType) -> Value:
             if (lock := operand_of(it, "locked")).type.scalar:
                 self.refuse("`synchronized` on a boxed number")
-            with self.showing("acquire" if enters else "release", lock, ()):
+            with self.showing(ENTER if enters else EXIT, lock, ()):
                 return call_method(self.b, lock, "enter_monitor" if enters else "exit_monitor")
 
         self.with_type(self.usable(value), on)

@@ -1,5 +1,6 @@
 """Finds the models in files and folders, and refuses declarations that would go unchecked."""
 
+import re
 import sys
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -7,7 +8,7 @@ from pathlib import Path
 from types import ModuleType, SimpleNamespace
 
 from poolcheck.errors import ModelError, Problem, UsageError
-from poolcheck.frontends.python.catalog import find_model, models_in, registered
+from poolcheck.frontends.python.catalog import find_model, is_java, models_in, registered
 from poolcheck.frontends.python.loading import is_users_module, load_file
 from poolcheck.frontends.python.scanning.scanner import Scanner
 from poolcheck.frontends.python.selection import properties_of
@@ -20,12 +21,19 @@ from poolcheck.language.properties import DECLARED_HERE, Property
 def discover_models(targets: Sequence[str]) -> Iterator[tuple[type[Model], str]]:
     for target in targets or sorted(registered("models")):
         path = Path(target)
-        if target in registered("models") or not path.exists():
+        if (
+            target in registered("models")
+            or not path.exists()
+            or (path.is_file() and is_java(target))
+        ):
             yield find_model(target)
             continue
         declared: list[Property] = []
         applied: set[tuple[Path, int]] = set()
         found = 0
+        for file in _java_files(path) if path.is_dir() else ():
+            found += 1
+            yield find_model(str(file))
         for file in _declaring_files(path) if path.is_dir() else [path]:
             module = load_file(file)
             _refuse_stray_declarations(module, file)
@@ -115,6 +123,14 @@ def _declaring_files(folder: Path) -> list[Path]:
     files = sorted(it for each in folders for it in each.glob("[!.]*.py") if it.is_file())
     scanner = Scanner(folders, files)
     return [file for file in files if scanner.declares_something(file)]
+
+
+def _java_files(folder: Path) -> list[Path]:
+    """The Java files in a folder that declare expectations."""
+    files = sorted(it for each in _folders(folder, set()) for it in each.glob("*.java"))
+    return [
+        it for it in files if it.is_file() and re.search(rb"//\s*poolcheck expect", it.read_bytes())
+    ]
 
 
 def _folders(folder: Path, visited: set[Path]) -> Iterator[Path]:

@@ -3,10 +3,13 @@
 from typing import Any
 
 from poolcheck.language.core import maybe, primitive
+from poolcheck.language.crowds import Bag
 from poolcheck.language.jdk.declarations import CHANGES, READS, java, replaces, stands_for
 from poolcheck.language.jdk.iterators import NO_SUCH_ELEMENT, Collection, Walk, Walks, elements
 from poolcheck.language.jdk.objects import JavaObject
 from poolcheck.language.jdk.runtime import jvm
+
+MOST = 2**31 - 1
 
 
 def compare(comparator: object, left: object, right: object) -> Any:
@@ -52,7 +55,7 @@ class Sequence(Collection):
 
     @java("offer(Object)", "offerLast(Object)", use=CHANGES)
     def offer(self, item: object) -> bool:
-        return self._offer_at(len(self._items), item)
+        return self._offer_at(MOST, item)
 
     @java("offerFirst(Object)", use=CHANGES)
     def offer_first(self, item: object) -> bool:
@@ -114,6 +117,11 @@ class Sequence(Collection):
         self._items.clear()
         self._changed()
 
+    def forget_order(self) -> None:
+        """If it is unbounded and still empty, make it a queue that a proof can handle."""
+        if not self._items and (self._capacity is None or self._capacity == MOST):
+            vars(self).update(_items=Bag(), _capacity=None)
+
     def _listed(self) -> list[Any]:
         return list(self._items)
 
@@ -124,7 +132,10 @@ class Sequence(Collection):
         self._admit(item)
         if not self._has_room():
             return False
-        self._items.insert(place, item)
+        if place == MOST:
+            self._items.append(item)
+        else:
+            self._items.insert(place, item)
         self._changed()
         return True
 

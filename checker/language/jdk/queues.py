@@ -5,21 +5,20 @@ from typing import Any
 from poolcheck.language.core import Interrupted, atomic, primitive
 from poolcheck.language.jdk.declarations import CHANGES, READS, java, stands_for
 from poolcheck.language.jdk.iterators import Collection, Walks
-from poolcheck.language.jdk.lists import PriorityQueue, Sequence
+from poolcheck.language.jdk.lists import MOST, PriorityQueue, Sequence
 from poolcheck.language.jdk.runtime import jvm
 from poolcheck.language.jdk.waiting import begin_wait, nanoseconds, start_timer
 from poolcheck.language.queues import BlockingQueue, TransferQueue
 from poolcheck.language.threads import Thread
 
 _PACKAGE = "java.util.concurrent"
-_MOST = 2**31 - 1
 _THROUGH_OFFER_AND_POLL = ("add", "remove()", "element")
 """AbstractQueue has these, and a subclass may override what they call."""
 
 
 class Draining:
     @java("drainTo", use=CHANGES)
-    def drain_to(self: Any, target: object, most: int = _MOST) -> int:
+    def drain_to(self: Any, target: object, most: int = MOST) -> int:
         if target is None:
             jvm.throw("java.lang.NullPointerException")
         count = 0
@@ -38,7 +37,7 @@ class LinkedBlockingQueue(Draining, Sequence):
     _takes_null = False
 
     @java("<init>(int,boolean)")
-    def initialize(self, room: int = _MOST, *fair: bool) -> None:
+    def initialize(self, room: int = MOST, *fair: bool) -> None:
         if room <= 0:
             jvm.throw("java.lang.IllegalArgumentException")
         self._items, self._capacity = [], room
@@ -46,7 +45,7 @@ class LinkedBlockingQueue(Draining, Sequence):
     @java("remainingCapacity()", use=READS)
     def remaining_capacity(self) -> Any:
         return jvm.calculate(
-            "sub32", _MOST if self._capacity is None else self._capacity, self.size()
+            "sub32", MOST if self._capacity is None else self._capacity, self.size()
         )
 
     @java("put", "putLast", "offer(Object,long,TimeUnit)", "offerLast(Object,long,TimeUnit)")
