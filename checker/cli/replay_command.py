@@ -67,11 +67,11 @@ def replay(
         raise UsageError("--java-home and --source are about the JVM\n  Add --jvm.")
     if (jvm or export_java) and any(each.script for each in saved):
         raise UsageError(f"{trace}: it is the trace of a Python script\n  Replay it without Java.")
-    for each in (it for it in saved if "classpath" in it.options and not it.script):
+    for of_java in (it for it in saved if "classpath" in it.options and not it.script):
         if export_java or source:
             raise UsageError(f"{trace}: it is the trace of Java code already\n  Give --jvm alone.")
         places = {"classpath": classpath, "java-home": java_home}
-        each.options |= {flag: str(given) for flag, given in places.items() if given}
+        of_java.options |= {flag: str(given) for flag, given in places.items() if given}
     try:
         traces = [replay_one(each, model, trace.parent, nearest=bool(html)) for each in saved]
     except PoolcheckError as error:

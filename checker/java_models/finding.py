@@ -79,7 +79,7 @@ def _model(jdk: Jdk, target: str, cls: str, entries: list[Path]) -> tuple[type[M
         path = ClassPath(jdk, [folders[min(names[0].count("/"), len(folders) - 1)], *entries], None)
     elif file.exists():
         path = ClassPath(jdk, [file, *entries], None)
-        names = [it for it in path.names_in(file) if cls or "$" not in it]
+        names = [*path.names_in(file)]
     elif file.suffix in (".class", ".jar"):
         raise UsageError(f"{target}: there is no such file\n  Check the path.")
     else:

@@ -1,7 +1,7 @@
 """Runs the manual's examples.
 
-A Python block that starts with `# NAME.py` is that file. In a console block each `$` line is run,
-and what follows it must be its output, where `...` stands for any lines.
+A Python block that starts with `# NAME.py` is that file, and so is a Java one. In a console block
+each `$` line is run, and what follows it must be its output, where `...` stands for any lines.
 """
 
 import re
@@ -28,12 +28,15 @@ def blocks(page, language):
 @pytest.mark.parametrize(
     "page", [it for it in PAGES if blocks(it, "(?:python|console)")], ids=lambda it: it.name
 )
-def test_examples(page, tmp_path, monkeypatch, cli):
+def test_examples(page, tmp_path, monkeypatch, cli, request):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [*sys.path, str(tmp_path)])
     names = [re.match(r"# (\w+\.py)\n", code)[1] for code in blocks(page, "python")]
     for name, code in zip(names, blocks(page, "python"), strict=True):
         Path(name).write_text(code, encoding="utf-8")
+    for code in blocks(page, "java") if page.name == "java.md" else ():
+        request.getfixturevalue("jdk")
+        Path(re.match(r"// (\w+\.java)\n", code)[1]).write_text(code, encoding="utf-8")
     for block in blocks(page, "console"):
         for command, shown in re.findall(r"^\$ (.*)\n((?:[^$\n].*\n|\n)*)", block, re.M):
             _, output, errors = cli(*shlex.split(command)[1:])

@@ -25,7 +25,9 @@ class ClassUnderTest:
         self.base, self.others = scratch / "base", scratch / "others"
         """The folders for classes that replace the JDK's own (`base`), and for the rest."""
         entries = entries_of(classpath)
-        self.path = ClassPath(jdk, entries, source and compile_sources(jdk, source, entries))
+        self.path = ClassPath(
+            jdk, entries, compile_sources(jdk, source, entries) if source else None
+        )
         compiled = self.path.compiled
         self.classes = {key: ClassFile(data) for key, data in compiled.classes.items()}
         self.name = next(iter(compiled.sources), "").removesuffix(".java") or name.replace(".", "/")

@@ -72,7 +72,9 @@ def assemble(items: Iterable[Item], handlers: Sequence[Handler] = (), line: int 
             if op.name == "switch":
                 first = [{key: places[it] for key, it in first[0].items()}]
             ops[index] = op._replace(arguments=(*first, places[last]))
-    placed = (Handler(*(places[it] for it in each[:3]), each.caught) for each in handlers)
+    placed = (
+        Handler(places[it.start], places[it.end], places[it.target], it.caught) for it in handlers
+    )
     # javac lets a handler cover its own first instructions, which cannot throw here.
     trimmed = (
         it._replace(end=it.target) if it.start <= it.target < it.end else it for it in placed

@@ -44,16 +44,18 @@ def gated_classes(numbers: Mapping[Site, int], waits: Collection[Site]) -> Itera
 def _gate_method(
     file: ClassFile, member: Member, numbers: Mapping[Site, int], waits: Collection[Site]
 ) -> None:
-    inserted, kept, at_entry = {}, set(), b""
+    inserted, kept, at_entry = dict[int, bytes](), set[int](), b""
     for site, number in numbers.items():
-        stop = struct.pack(">Bh", _SIPUSH, number) + _call(file, "at", "(I)V")
-        if site.op.offset < 0:
-            at_entry = stop
-            continue
         call = site.op.arguments[1] if site.op.name == "invoke" else Reference("", "", "()V")
         substitute = _substitute(file, call, site in waits)
-        inserted[site.op.offset] = stop + (substitute or _preparation(file, call))
-        kept.update([site.op.offset] * (not substitute))
+        more = substitute or _preparation(file, call)
+        gate = _call(file, "at", "(II)V")
+        stop = struct.pack(">BhBh", _SIPUSH, number, _SIPUSH, len(gate + more)) + gate
+        if site.op.offset < 0:
+            at_entry = stop
+        else:
+            inserted[site.op.offset] = stop + more
+            kept.update([site.op.offset] * (not substitute))
     member.attributes["Code"] = Code(file, member.attributes["Code"]).edited(inserted, kept)
     if at_entry:
         # A synchronized method has to stop before it takes the monitor.

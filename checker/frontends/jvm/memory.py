@@ -236,13 +236,9 @@ class Memory(Operands, ABC):
             b.facts.rely((items.type.kinds[0], "changes"))
             if items.type.kinds[0].dynamic or items.type.kinds[0] in b.facts.changed_lists:
                 return self._on_cell(JavaArray.load, "__getitem__", it, place)
-            known = self.known(items)
-            if (
-                isinstance(known, list)
-                and isinstance(place, Const)
-                and place.value in range(len(known))
-            ):
-                return self.lift(known[place.value])
+            known, at = self.known(items), place.value if isinstance(place, Const) else None
+            if isinstance(known, list) and isinstance(at, int) and 0 <= at < len(known):
+                return self.lift(known[at])
             return self.at_once(JavaArray.load, it, place)
 
         return self.with_type(self.usable(array), load)
@@ -267,7 +263,7 @@ class Memory(Operands, ABC):
         self, function: Any, name: str, array: Value, index: Operand, *value: Value
     ) -> Value:
         b, owner = self.b, operand_of(array, "indexed")
-        place = Place(owner, index=index) if self.is_watched() else None
+        place = Place(owner, cell=index) if self.is_watched() else None
         with (
             self.showing(name, owner, [index, *value]),
             accessing(b, place, bool(value), StepKind.CALL, ""),

@@ -337,7 +337,8 @@ class Operands(Machine[Value], ABC):
         def present(exception: Operand) -> Value:
             groups: dict[object, tuple[Kind, ...]] = {}
             for kind in exception.type.kinds:
-                groups[key] = (*groups.get(key := destination(kind), ()), kind)
+                key = destination(kind)
+                groups[key] = (*groups.get(key, ()), kind)
             return each_group(b, exception, [*groups.values()], leave)
 
         self._by_null(

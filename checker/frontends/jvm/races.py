@@ -23,12 +23,12 @@ class Place(NamedTuple):
     owner: Operand
     field: str = ""
     """Empty for an array or a collection."""
-    index: Operand | None = None
+    cell: Operand | None = None
 
     @property
     def words(self) -> tuple[str, tuple[Operand, ...]]:
-        if self.index:
-            return "{}[{}]", (self.owner, self.index)
+        if self.cell:
+            return "{}[{}]", (self.owner, self.cell)
         return f"{{}}.{self.field}".rstrip("."), (self.owner,)
 
 
@@ -42,7 +42,7 @@ def accessing(
         with b.one_step(kind, operation):
             yield
         return
-    clear = number(0) if place.index else FALSE
+    clear = number(0) if place.cell else FALSE
     name = f"{place.field or 'contents'} about to be written"
     mark = b.facts.attribute(place.owner.type.kinds[0], name, clear)
     assert mark is not None
@@ -50,7 +50,7 @@ def accessing(
     text, operands = place.words
 
     def mine() -> Operand:
-        return compute(b, "add", INT, place.index, number(1)) if place.index else TRUE
+        return compute(b, "add", INT, place.cell, number(1)) if place.cell else TRUE
 
     def report() -> None:
         verb = "write" if writes else "read"
@@ -65,7 +65,7 @@ def accessing(
         b.emit(ops.Cover(NO_DATA_RACE))
         with b.setting(quiet=True):
             found = operand_of(read(b, place.owner, mark), "tested")
-        if place.index:  # An index of -1 must not match the clear mark.
+        if place.cell:  # An index of -1 must not match the clear mark.
             is_set = compute(b, "lt", BOOL, clear, found)
             found = compute(b, "and", BOOL, is_set, identical(b, found, mine()))
         b.when(found, report)

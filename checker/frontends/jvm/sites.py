@@ -22,11 +22,11 @@ MARKED = {
 
 class Site(NamedTuple):
     method: Method
-    index: int
+    place: int
 
     @property
     def op(self) -> Op:
-        return self.method.body.ops[self.index]
+        return self.method.body.ops[self.place]
 
 
 class Mark(NamedTuple):

@@ -25,8 +25,8 @@ def translate_thread(b: Builder, kind: Kind, excused: tuple[type[BaseException],
     body = class_member(b.heap.classes[kind], "run")
     if marked(body, "primitive") and (target := b.facts.attribute(kind, "_target")):
         body = getattr(target.example, "function", getattr(target.example, "value", None))
-    start = b.facts.guest.start_of(b.heap.classes[kind]) if b.facts.guest else position_of(body)
-    b.position = Position("", 0) if kind.is_clock else start or b.position
+    first = b.facts.guest.start_of(b.heap.classes[kind]) if b.facts.guest else position_of(body)
+    b.position = Position("", 0) if kind.is_clock else first or b.position
     b.step(ops.StepKind.INTERNAL, probe="before")
     with b.setting(instant=True, quiet=True):
         daemon = truth(b, load_attribute(b, b.thread, "daemon"))

@@ -1,7 +1,7 @@
 """What all collections share: the check for concurrent changes, and iterators."""
 
 from enum import Enum, auto
-from typing import Any
+from typing import Any, ClassVar
 
 from poolcheck.language.core import maybe, primitive
 from poolcheck.language.intrinsics import any_below, note, noted
@@ -84,7 +84,7 @@ def elements(collection: object) -> Any:
 
 @primitive
 class Collection(Container):
-    inherits: Any = (
+    inherits: ClassVar[tuple[str, ...]] = (
         "forEach",
         "removeIf",
         "addAll",

@@ -1,7 +1,7 @@
 """Sets and maps. Those that hash give their members in any order."""
 
 from enum import Enum, auto
-from typing import Any
+from typing import Any, ClassVar
 
 from poolcheck.language.core import atomic, guard, primitive
 from poolcheck.language.intrinsics import note, noted
@@ -124,7 +124,7 @@ class Part(Enum):
 
 @stands_for("java.util.HashMap")
 class HashMap(Container):
-    inherits: Any = (
+    inherits: ClassVar[tuple[str, ...]] = (
         *("forEach", "putAll", "replaceAll", "equals", "hashCode"),
         *("compute", "computeIfAbsent", "computeIfPresent", "merge"),
     )

@@ -28,6 +28,7 @@ public final class Gate {
         /** How often it is to pass its first gate freely, in the part of the run that has one thread. */
         int skipped, firstSite = -1;
         private List<String> wholeCall;
+        private int distance;
         private boolean isBusy;
         private Object aside;
 
@@ -67,20 +68,22 @@ public final class Gate {
         return !isOpen && me != null && me.passage != null && me.passage.cues.contains(cue);
     }
 
-    public static void at(int site) {
+    /** The instruction comes {@code distance} bytes after the call of this method. */
+    public static void at(int site, int distance) {
         Held me = me();
         if (me == null || me.isBusy || isOpen) return;
         me.isBusy = true;
         try {
             List<String> calls = StackWalker.getInstance().walk(frames -> frames.skip(1)
                     .map(it -> it.getClassName() + "." + it.getMethodName() + "@" + it.getByteCodeIndex()).toList());
-            if (calls.stream().anyMatch(it -> it.contains(".<clinit>@")) || isInside(calls, me.wholeCall)) return;
+            if (calls.stream().anyMatch(it -> it.contains(".<clinit>@")) || isInside(calls, me)) return;
             if (me.firstSite >= 0 && (site != me.firstSite || me.skipped-- > 0)) return;
             me.firstSite = -1;
             me.passage = null;
             me.site = site;
             while (me.passage == null && !isOpen) Thread.yield();
             me.wholeCall = cued("whole") ? calls : null;
+            me.distance = distance;
             if (cued("ignores-interrupt")) Thread.interrupted();
             if (me.passage != null) elapsed = me.passage.elapsed;
         } finally {
@@ -88,13 +91,13 @@ public final class Gate {
         }
     }
 
-    /** Whether the stack has grown from the call that follows the gate of {@code outer}. */
-    private static boolean isInside(List<String> calls, List<String> outer) {
+    /** Whether the stack has grown from the call at the thread's last gate, and no gate applies in that. */
+    private static boolean isInside(List<String> calls, Held me) {
+        List<String> outer = me.wholeCall;
         int more = outer == null ? 0 : calls.size() - outer.size();
         if (more <= 0 || !calls.subList(more + 1, calls.size()).equals(outer.subList(1, outer.size()))) return false;
         String[] now = calls.get(more).split("@"), then = outer.get(0).split("@");
-        int distance = Integer.parseInt(now[1]) - Integer.parseInt(then[1]);
-        return now[0].equals(then[0]) && (distance == 3 || distance == 12);
+        return now[0].equals(then[0]) && Integer.parseInt(now[1]) - Integer.parseInt(then[1]) == me.distance;
     }
 
     public static void starting(Object thread) {

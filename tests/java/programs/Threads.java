@@ -1,0 +1,106 @@
+import java.util.*;
+import java.util.concurrent.*;
+import java.util.concurrent.atomic.*;
+import java.util.concurrent.locks.*;
+
+/** Small programs. The comment before each says what is violated. */
+public class Threads {
+    interface Body { void run() throws Exception; }
+
+    static Thread start(Body body) {
+        Thread thread = new Thread(() -> { try { body.run(); } catch (RuntimeException e) { throw e; } catch (Exception e) { throw new Error(e); } });
+        thread.start();
+        return thread;
+    }
+
+    static void both(Body first, Body second) throws Exception {
+        Thread other = start(first);
+        second.run();
+        other.join();
+    }
+
+    // => no-data-race
+    static class PlainFlag { static boolean stop; public static void main(String[] a) throws Exception { both(() -> { while (!stop) Thread.yield(); }, () -> stop = true); } }
+    // => holds
+    static class Published { static int data; static volatile boolean ready; public static void main(String[] a) throws Exception { both(() -> { assert !ready || data == 1; }, () -> { data = 1; ready = true; }); } }
+    // => no-data-race
+    static class RaceOnAStatistic { static int hits; public static void main(String[] a) throws Exception { both(() -> hits++, () -> hits++); System.out.println(hits); } }
+    // => no-data-race
+    static class SameCell { public static void main(String[] a) throws Exception { int[] cells = new int[2]; both(() -> cells[1] = 1, () -> cells[0] = cells[1]); } }
+    // => holds
+    static class OtherCells { public static void main(String[] a) throws Exception { int[] cells = new int[2]; both(() -> cells[0] = 1, () -> cells[1] = 1); } }
+    // => no-data-race
+    static class SharedList { public static void main(String[] a) throws Exception { List<Integer> list = new ArrayList<>(); both(() -> list.add(1), () -> list.isEmpty()); } }
+    // => no-data-race
+    static class SharedTree { public static void main(String[] a) throws Exception { Map<Integer, Integer> map = new TreeMap<>(); both(() -> map.put(1, 1), () -> map.get(1)); } }
+    // => no-data-race
+    static class OtherLocks { static int n; public static void main(String[] a) throws Exception { both(() -> { synchronized (new Object()) { n++; } }, () -> { synchronized (new Object()) { n++; } }); } }
+    // => no-data-race
+    static class DoubleChecked {
+        static Object made;
+        static Object get() { if (made == null) synchronized (DoubleChecked.class) { if (made == null) made = new Object(); } return made; }
+        public static void main(String[] a) throws Exception { both(() -> get(), () -> get()); }
+    }
+    // => assertions
+    static class LostUpdate { static volatile int n; public static void main(String[] a) throws Exception { both(() -> n++, () -> n++); assert n == 2; } }
+    // => no-uncaught-exception
+    static class CheckThenAct { public static void main(String[] a) throws Exception { Queue<String> queue = new ConcurrentLinkedQueue<>(List.of("a")); both(() -> { if (!queue.isEmpty()) queue.remove(); }, () -> queue.poll()); } }
+    // => no-deadlock
+    static class OppositeOrders {
+        synchronized void with(OppositeOrders other) { other.touch(); }
+        synchronized void touch() {}
+        public static void main(String[] a) throws Exception { OppositeOrders one = new OppositeOrders(), two = new OppositeOrders(); both(() -> one.with(two), () -> two.with(one)); }
+    }
+    // => no-deadlock
+    static class LostWakeUp {
+        static volatile boolean ready;
+        public static void main(String[] a) throws Exception { Object lock = new Object(); both(() -> { if (!ready) synchronized (lock) { lock.wait(); } }, () -> { ready = true; synchronized (lock) { lock.notify(); } }); }
+    }
+    // => assertions
+    static class WaitsOnce {
+        static boolean ready;
+        public static void main(String[] a) throws Exception { Object lock = new Object(); both(() -> { synchronized (lock) { if (!ready) lock.wait(); assert ready; } }, () -> { synchronized (lock) { ready = true; lock.notify(); } }); }
+    }
+    // => progress
+    static class NeverSet { static volatile boolean stop; public static void main(String[] a) { start(() -> { while (!stop) {} }); } }
+    // => holds
+    static class Daemon { public static void main(String[] a) { Thread thread = new Thread(() -> { while (true) LockSupport.park(); }); thread.setDaemon(true); thread.start(); } }
+    // => holds
+    static class Exits { public static void main(String[] a) { start(() -> new CountDownLatch(1).await()); System.exit(0); } }
+    // => assertions
+    static class HeldUp { public static void main(String[] a) throws Exception { long began = System.nanoTime(); start(() -> Thread.sleep(10)).join(); assert System.nanoTime() - began < 500_000_000; } }
+    // => assertions
+    static class SleepIsNoOrder { static volatile boolean done; public static void main(String[] a) throws Exception { both(() -> done = true, () -> { Thread.sleep(100); assert done; }); } }
+    // => assertions
+    static class BrokenSynchronizer extends AbstractQueuedSynchronizer {
+        protected boolean tryAcquire(int n) { if (getState() != 0) return false; setState(1); return true; }
+        protected boolean tryRelease(int n) { setState(0); return true; }
+        public static void main(String[] a) throws Exception {
+            BrokenSynchronizer lock = new BrokenSynchronizer(); AtomicInteger inside = new AtomicInteger();
+            Body visit = () -> { lock.acquire(1); try { assert inside.incrementAndGet() == 1; } finally { inside.decrementAndGet(); lock.release(1); } };
+            both(visit, visit);
+        }
+    }
+    // => holds
+    static class ComputesOnce { public static void main(String[] a) throws Exception { Map<Integer, Integer> map = new ConcurrentHashMap<>(); AtomicInteger calls = new AtomicInteger(); Body get = () -> map.computeIfAbsent(1, key -> calls.incrementAndGet()); both(get, get); assert calls.get() == 1; } }
+    // => assertions
+    static class Ties { public static void main(String[] a) { Queue<String> queue = new PriorityQueue<>((x, y) -> 0); queue.add("a"); queue.add("b"); assert queue.poll() == "a"; } }
+    // => inconclusive: weaker than volatile
+    static class Weak { public static void main(String[] a) throws Exception { AtomicInteger n = new AtomicInteger(); both(() -> n.lazySet(1), () -> n.get()); } }
+    // => inconclusive: recurses
+    static class Deep { static volatile int depth; static int down(int n) { return n == 0 ? 0 : 1 + down(n - 1); } public static void main(String[] a) throws Exception { both(() -> depth = 9, () -> down(depth)); } }
+    // => refused: a float or a double
+    static class Real { public static void main(String[] a) { if (Math.random() < 0.5) start(() -> {}); } }
+    // => refused: text that is built
+    static class BuiltText { static volatile int n; public static void main(String[] a) throws Exception { both(() -> n++, () -> { assert "0".equals("" + n); }); } }
+    // => refused: threads can change
+    static class LateInitializer {
+        static volatile int n;
+        static class Late { static final int COPY = n; }
+        public static void main(String[] a) throws Exception { both(() -> n = 1, () -> { assert Late.COPY == 0; }); }
+    }
+    // => refused: File
+    static class ReadsAFile { public static void main(String[] a) { if (new java.io.File("x").exists()) start(() -> {}); } }
+    // => holds
+    static class NeverGetsThere { static volatile int n; public static void main(String[] a) throws Exception { both(() -> n = 1, () -> { if (n > 1) new java.io.File("x").delete(); }); } }
+}
