@@ -12,6 +12,8 @@ from poolcheck.frontends.jvm.body import Body
 from poolcheck.frontends.jvm.classfile import ClassFile, Member
 from poolcheck.frontends.jvm.classpath import ClassPath, SourceText, parsed
 from poolcheck.frontends.jvm.descriptors import (
+    OBJECT,
+    STRING,
     class_in,
     descriptor_of,
     is_reference,
@@ -23,7 +25,14 @@ from poolcheck.ir.position import Position
 from poolcheck.language.core import mark
 from poolcheck.language.intrinsics import Foreign
 from poolcheck.language.jdk.declarations import CLASSES, FUNCTIONS, StandIn, methods_of
-from poolcheck.language.jdk.objects import JavaArray, JavaObject, OwnEquality, UnfitKey
+from poolcheck.language.jdk.objects import (
+    JavaArray,
+    JavaObject,
+    LooseKey,
+    OwnEquality,
+    Text,
+    UnfitKey,
+)
 
 ROOT = "java/lang/Object"
 _JDK = ("java/", "javax/", "jdk/", "sun/", "poolcheck/")
@@ -155,14 +164,53 @@ class JavaType(Foreign):
         bases: tuple[type, ...] = (self.stand_in or self.lineage[1].python_class,)
         if self._overrides("equals(Object)") and not issubclass(bases[0], OwnEquality):
             bases = (OwnEquality if self._overrides("hashCode()") else UnfitKey, *bases)
+        if self._overrides("hashCode()") and not issubclass(bases[-1], (LooseKey, Text)):
+            bases = bases if self._has_steady_hash() else (LooseKey, *bases)
         bases += (AssertionError,) if self.name == "java/lang/AssertionError" else ()
-        cls = type(self.simple_name, bases, {"java_type": self, "_label": self.label})
+        own = (it for it in self.lineage if not it.is_jdk)
+        has_own = any(("toString", f"(){STRING}") in it.methods for it in own)
+        members = {"java_type": self, "_label": self.label, "has_own_to_string": has_own}
+        cls = type(self.simple_name, bases, members)
         self._refuse_overriding()
         return mark(cls, "primitive") if self.stand_in else cls
 
     def _overrides(self, method: str) -> bool:
         below = (it for it in self.lineage if it.name not in (ROOT, "java/lang/Enum"))
         return any(signature(*key) == method for each in below for key in each.methods)
+
+    def _has_steady_hash(self) -> bool:
+        """Whether `hashCode` plainly depends only on final values that `equals` compares."""
+        if self.is_jdk:
+            return not (self.is_a("java/util/Collection") or self.is_a("java/util/Map"))
+        hashed, compared = (
+            next(it.methods[key] for it in self.lineage if key in it.methods).body.ops
+            if any(key in it.methods for it in self.lineage if not it.is_jdk)
+            else []
+            for key in (("hashCode", "()I"), ("equals", f"({OBJECT})Z"))
+        )
+        if self.is_a("java/lang/Record") and any(op.name == "unknown" for op in hashed):
+            fields = list(self.instance_fields())
+        else:
+            names = {op.arguments[0].name for op in hashed if op.name == "get_field"}
+            called = [op.arguments[1].owner for op in hashed if op.name == "invoke"]
+            if (
+                not names <= {op.arguments[0].name for op in compared if op.name == "get_field"}
+                or any(op.name == "get_static" for op in hashed)
+                or not all(it.startswith(_JDK) or self._is_enum(it) for it in called)
+            ):
+                return False
+            fields = [it for it in self.instance_fields() if it.name in names]
+        return all(it.has(classfile.FINAL) and self._is_value(it.descriptor) for it in fields)
+
+    def _is_value(self, descriptor: str) -> bool:
+        """False for a collection, and for a class whose hash code may change."""
+        if descriptor[0] != "L" or class_in(descriptor) == self.name:
+            return descriptor[0] != "["
+        of = self.loader.named(class_in(descriptor))
+        return not of._overrides("hashCode()") or of._has_steady_hash()
+
+    def _is_enum(self, name: str) -> bool:
+        return self.loader.named(name).is_a("java/lang/Enum")
 
     def _refuse_overriding(self) -> None:
         base = next(each for each in self.lineage if each.stand_in)

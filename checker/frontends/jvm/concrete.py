@@ -10,7 +10,8 @@ from poolcheck.frontends.jvm.classfile import FINAL, Reference
 from poolcheck.frontends.jvm.constants import Constants, printable
 from poolcheck.frontends.jvm.descriptors import BOX_CLASSES, class_in, is_reference, split
 from poolcheck.frontends.jvm.frame import Frame
-from poolcheck.frontends.jvm.machine import Machine, internal
+from poolcheck.frontends.jvm.machine import internal
+from poolcheck.frontends.jvm.messaging import Messaging
 from poolcheck.frontends.jvm.sites import Site, recorded_sites
 from poolcheck.frontends.jvm.statics import Forbidden, Statics
 from poolcheck.frontends.recursion import room_to_recurse
@@ -44,7 +45,7 @@ class Pause(Exception):
         self.frames = frames
 
 
-class Concrete(Machine[Any]):
+class Concrete(Messaging[Any]):
     def __init__(self, loader: Loader, model: object, thread: Thread, pause_at: int = 0) -> None:
         """`pause_at` counts the places at which translated code could take over, from 1."""
         super().__init__(loader, Constants())
@@ -264,6 +265,16 @@ class Concrete(Machine[Any]):
 
     def inexact(self, why: str, /) -> None:
         """With one thread, there is no difference."""
+
+    def doubt(self, why: str, /) -> None:
+        if all(it.is_from_source for it in self.statics.under_way[-1:]):
+            raise NeedsThreads
+
+    def shares_builders(self) -> bool:
+        return True
+
+    def has_own_to_string(self) -> bool:
+        return any(vars(type(it)).get("has_own_to_string") for it in self.statics.made())
 
     def calculate(self, operator: str, left: Any, right: Any, /) -> Any:
         result = OPERATORS[operator](self.number(left), self.number(right))

@@ -7,6 +7,7 @@ from poolcheck.frontends.jvm.classes import JavaField, JavaType
 from poolcheck.frontends.jvm.descriptors import is_reference
 from poolcheck.language.jdk.numbers import Int, Long
 from poolcheck.language.jdk.objects import ClassObject, Messenger, Text, Unknown, UnknownText
+from poolcheck.language.jdk.texts import LocalBuilder
 
 T = TypeVar("T")
 _LONGEST_SHOWN = 40
@@ -25,7 +26,8 @@ def _quoted(text: str) -> str:
 class Constants:
     def __init__(self) -> None:
         self._made: dict[Hashable, Any] = {}
-        self.messenger = Messenger("logger", "a logger or a StringBuilder")
+        self.messenger = Messenger("logger", "a logger or a StringBuffer")
+        self.local_builder = LocalBuilder("stringBuilder", "a StringBuilder")
         self.assumptions: dict[str, None] = {}
         self.has_read_clock = False
 
@@ -46,7 +48,9 @@ class Constants:
 
     def unknown_text(self, outline: str) -> UnknownText:
         what = "text that is built while threads run"
-        return self.once((UnknownText, outline), lambda: UnknownText(_quoted(outline), what))
+        return self.once(
+            (UnknownText, outline), lambda: UnknownText(_quoted(outline), what, outline)
+        )
 
     def class_object(self, of: JavaType) -> ClassObject:
         name, qualified = f"{of.simple_name}.class", of.name.replace("/", ".")

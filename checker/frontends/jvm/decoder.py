@@ -197,5 +197,6 @@ def _skip_message_arrays(decoded: dict[int, list[Item]]) -> None:
         first = next((n for n in reversed(range(place)) if lasts[n][0] == "new_array"), 0)
         stores = [n for n in range(first, place) if lasts[n][0] == "store_cell"]
         if first and lasts[first - 1] == _number(len(stores)):
-            decoded[offsets[first]] = [("unknown", "a message's arguments", 1, "L")]
-            decoded.update({offsets[n]: [("shuffle", 3, [])] for n in stores})
+            decoded[offsets[first]] = [("message_arguments", call, len(stores))]
+            for index, store in enumerate(stores):
+                decoded[offsets[store]] = [("message_argument", call, index)]

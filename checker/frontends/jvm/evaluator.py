@@ -108,7 +108,17 @@ class Evaluator(ABC, Generic[V]):
         self._push(self.machine.coerce(value, to), to)
 
     def _concatenate(self, pieces: list[str], types: Sequence[str]) -> None:
-        self._push(self.machine.concatenate(pieces, self._pop_all(types), types))
+        self.machine.put_into_text(values := self._pop_all(types), types)
+        self._push(self.machine.concatenate(pieces, values, types))
+
+    def _message_arguments(self, call: Reference, count: int) -> None:
+        self._pop()
+        self.machine.count_arguments(call, self.stack[-1:], count)
+        self._push(self.machine.unknown("a message's arguments"))
+
+    def _message_argument(self, call: Reference, index: int) -> None:
+        value = self._pop_all("LIL")[-1]
+        self.machine.use_argument(call, self.stack[-2:-1], index, value)
 
     def _field(self, named: Reference | JavaField) -> JavaField:
         if isinstance(named, JavaField):

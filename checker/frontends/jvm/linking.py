@@ -15,9 +15,10 @@ from poolcheck.frontends.jvm.classfile import (
 )
 from poolcheck.frontends.jvm.descriptors import signature
 from poolcheck.language.jdk.declarations import StandIn
-from poolcheck.language.jdk.objects import text_of
+from poolcheck.language.jdk.texts import plain_text, text_of_collection, text_of_map
 
 Target: TypeAlias = Method | StandIn
+_SHOW_THEIR_VALUE = ("java/util/Optional",)
 
 
 @lru_cache(maxsize=8192)
@@ -33,14 +34,20 @@ def find(of: JavaType, wanted: str, descriptor: str = "") -> Target | None:
         if stand_in := each.stand_in_methods.get(wanted) or each.stand_in_methods.get(name):
             return stand_in
         if method := declared(each, wanted, descriptor):
-            if wanted == "toString()" and each.is_jdk:
-                return StandIn(text_of)
+            if wanted == "toString()" and each.is_jdk and each.name not in _SHOW_THEIR_VALUE:
+                return _to_string(each)
             if not method.has(ABSTRACT):
                 return method
     interfaces = (it for it in of.supertypes.values() if it.file and it.file.flags & INTERFACE)
     found = (declared(each, wanted, descriptor) for each in interfaces)
     defaults = [it for it in found if it and not it.has(ABSTRACT)]
     return max(defaults, key=lambda it: len(it.owner.supertypes), default=None)
+
+
+def _to_string(of: JavaType) -> StandIn:
+    if of.is_a("java/util/Collection"):
+        return StandIn(text_of_collection)
+    return StandIn(text_of_map if of.is_a("java/util/Map") else plain_text)
 
 
 def declared(of: JavaType, wanted: str, descriptor: str = "") -> Method | None:

@@ -14,7 +14,6 @@ from poolcheck.frontends.jvm.descriptors import (
     BOX_CLASSES,
     OBJECT,
     STRING,
-    is_reference,
     signature,
     split,
 )
@@ -22,7 +21,7 @@ from poolcheck.frontends.jvm.linking import Target, declared, find, resolve, sel
 from poolcheck.frontends.jvm.messages import is_message, is_messenger
 from poolcheck.language.jdk.declarations import StandIn
 from poolcheck.language.jdk.numbers import BOXES
-from poolcheck.language.jdk.objects import JavaArray, Messenger, Unknown, UnknownText
+from poolcheck.language.jdk.objects import JavaArray, Unknown
 
 V = TypeVar("V")
 
@@ -111,8 +110,42 @@ class Machine(ABC, Generic[V]):
     def caller(self) -> Method | None:
         """The innermost method that is running from bytecode."""
 
+    @abstractmethod
+    def doubt(self, why: str, /) -> None: ...
+
+    @abstractmethod
+    def shares_builders(self) -> bool:
+        """Whether a StringBuilder may be seen by two threads."""
+
+    @abstractmethod
+    def message(self, how: str, call: Reference, arguments: Sequence[V]) -> V:
+        """Carry out a call that logs, or builds text."""
+
+    @abstractmethod
+    def new_messenger(self, cls: str, announce: Callable[[V], None]) -> None: ...
+
+    @abstractmethod
+    def call_on_unknown(self, call: Reference, arguments: Sequence[V]) -> V: ...
+
+    @abstractmethod
+    def count_arguments(self, call: Reference, before: Sequence[V], count: int) -> None:
+        """For a message's variable arguments.
+
+        `before` has the one before them, such as a format.
+        """
+
+    @abstractmethod
+    def use_argument(self, call: Reference, before: Sequence[V], index: int, value: V) -> None: ...
+
+    @abstractmethod
+    def put_into_text(self, values: Sequence[V], types: Sequence[str]) -> None:
+        """Do what the `toString` of each does."""
+
     def concatenate(self, pieces: list[str], values: Sequence[V], types: Sequence[str]) -> V:
         return self.lift(self.constants.unknown_text("…".join(pieces)))
+
+    @abstractmethod
+    def throw(self, cls: str, /) -> NoReturn: ...
 
     def refuse(self, what: str, /) -> NoReturn:
         self.stop(f"{what} cannot be checked")
@@ -122,7 +155,7 @@ class Machine(ABC, Generic[V]):
         if call[1:] in _NUMBER_TO_TEXT and call.owner.startswith("java/lang/"):
             return self.concatenate(["", ""], arguments, split(call.descriptor)[0])
         if is_message(call):
-            return self._message(call)
+            return self.message(how, call, arguments)
         if call.owner in UNBOXED and call[1:] == (
             "valueOf",
             f"({UNBOXED[call.owner]})L{call.owner};",
@@ -137,7 +170,7 @@ class Machine(ABC, Generic[V]):
 
         def on(receiver: V, of: JavaType) -> V:
             if of.stand_in and issubclass(of.stand_in, Unknown):
-                return self._on_unknown(receiver, call)
+                return self.call_on_unknown(call, [receiver, *arguments[1:]])
             if how == "special":
                 target = resolve(named, wanted, call.descriptor)
             else:
@@ -150,7 +183,7 @@ class Machine(ABC, Generic[V]):
         """Call a constructor. `announce` gets the object before that runs."""
         caller = self.caller()
         if is_messenger(call.owner):
-            announce(self.lift(self.constants.messenger))
+            self.new_messenger(call.owner, announce)
         elif call.owner in UNBOXED and caller and caller.owner.name == call.owner:
             announce(self.box(arguments[0], UNBOXED[call.owner]))
         else:
@@ -186,38 +219,6 @@ class Machine(ABC, Generic[V]):
             return self.run(target, arguments)
         return self.run_stand_in(target, call, arguments, is_static)
 
-    def _message(self, call: Reference) -> V:
-        result = split(call.descriptor)[1]
-        if result == "V" or (
-            result == "Z"
-            and call.name.startswith("is")
-            and "Builder" not in call.owner
-            and "Buffer" not in call.owner
-        ):
-            return self.lift(False if result == "Z" else None)
-        if result == STRING:
-            return self.some_text()
-        if result[0] == "L":
-            return self.lift(self.constants.messenger)
-        return self.unknown(f"the result of {signature(*call[1:])}")
-
-    def _on_unknown(self, receiver: V, call: Reference) -> V:
-        thing = self.known(receiver)
-        assert isinstance(thing, Unknown)
-        result = split(call.descriptor)[1]
-        is_text = isinstance(thing, UnknownText)
-        if (
-            isinstance(thing, Messenger)
-            and not is_text
-            and call.name not in ("wait", "notify", "notifyAll")
-        ):
-            return self._message(call)
-        if result == STRING and (is_text or call.name == "toString"):
-            return self.some_text()
-        if is_text and not is_reference(result) and result != "V":
-            return self.unknown(thing.what)
-        self.stop(f"this depends on {thing.what}")
-
     # The part of `Jvm` that is the same for both machines.
 
     def invoke(self, receiver: V, wanted: str, /, *arguments: V) -> V:
@@ -228,7 +229,7 @@ class Machine(ABC, Generic[V]):
             given = map(self.coerce, arguments, split(method.descriptor)[0])
             call = Reference(method.owner.name, method.name, method.descriptor)
             if of.stand_in and issubclass(of.stand_in, Unknown):
-                return self._on_unknown(it, call)
+                return self.call_on_unknown(call, [it, *given])
             return self._enter(resolve(of, wanted), call, [it, *given], is_static=False)
 
         return self.with_type(receiver, on)

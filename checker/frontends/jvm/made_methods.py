@@ -61,7 +61,8 @@ def call_site(within: Method, file: ClassFile, index: int, line: int) -> list[It
             ]
             return [("concatenate", pieces, split(descriptor)[0])]
         case "ObjectMethods", _, "toString":
-            return [("concatenate", [f"{within.owner.simple_name}[", "]"], (OBJECT,))]
+            fields = [file.reference_at(it[2]) for it in arguments[2:]]
+            return call(_record_text(within.owner.simple_name, fields))
         case "ObjectMethods", _, "hashCode":
             return [("unknown", "a record's hash code", 1, "I")]
         case "ObjectMethods", _, "equals":
@@ -148,6 +149,14 @@ def _adapted(of: str, to: str) -> list[Item]:
     if to in "FD":
         return [("unknown", "a float or a double", 1 + is_wide(of), to)]
     return [("convert", "I", "J")] if to == "J" else []
+
+
+def _record_text(name: str, fields: list[Reference]) -> Iterator[Item]:
+    for field in fields:
+        yield from (("load", 0, "L"), ("get_field", field))
+    outline = f"{name}[{', '.join(f'{it.name}={_ARGUMENT}' for it in fields)}]"
+    yield "concatenate", outline.split(_ARGUMENT), [it.descriptor for it in fields]
+    yield "return", "L"
 
 
 def _record_equals(cls: str, fields: list[Reference]) -> Iterator[Item]:

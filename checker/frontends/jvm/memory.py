@@ -18,13 +18,22 @@ from poolcheck.frontends.translator.builder import NO_CALL, PUBLISHED, Construct
 from poolcheck.frontends.translator.construction import allocate, constructing
 from poolcheck.frontends.translator.facts import Attribute
 from poolcheck.frontends.translator.publication import let_escape
-from poolcheck.frontends.translator.values import Refusal, Static, Value, number, operand_of, shown
+from poolcheck.frontends.translator.values import (
+    Refusal,
+    Static,
+    Value,
+    boolean,
+    number,
+    operand_of,
+    shown,
+)
 from poolcheck.ir import ops
 from poolcheck.ir.builder import Unusable
 from poolcheck.ir.goals import ASSERTIONS
 from poolcheck.ir.ops import NULL, Const, Operand, StepKind, Var
 from poolcheck.ir.types import INT, Kind
 from poolcheck.language.jdk.objects import JavaArray
+from poolcheck.language.jdk.texts import LocalBuilder
 
 ENTER, EXIT = "__enter__", "__exit__"
 """How notes name the two ends of a `synchronized` block."""
@@ -36,6 +45,7 @@ _OPERATIONS = {
     ENTER: "lock {}",
     EXIT: "unlock {}",
 }
+_SHARED_BUILDER, _OWN_TO_STRING = "a StringBuilder is stored", "an object has its own toString"
 _OPEN = "can be seen before its constructor returns"
 
 
@@ -68,6 +78,8 @@ class Memory(Operands, ABC):
             key = (b.site, *self._context())
         building = allocate(b, of.python_class, key, of.label, is_part=not is_exception)
         b.facts.collect((building.kind, "site"), b.site)
+        if vars(of.python_class).get("has_own_to_string"):
+            b.facts.collect(_OWN_TO_STRING)
         for field in of.instance_fields():
             zero = self.lift(self.constants.zero(field.descriptor))
             b.variables[building.number, field.attribute] = self._in_form(
@@ -145,7 +157,7 @@ class Memory(Operands, ABC):
         return self._read(self._holder(field), field)
 
     def store_field(self, field: JavaField, value: Value, /, *owner: Value) -> None:
-        value = self.coerce(value, field.descriptor)
+        self.note_stored(value := self.coerce(value, field.descriptor))
         if owner:
             self.with_type(
                 self.usable(owner[0]),
@@ -245,6 +257,7 @@ class Memory(Operands, ABC):
 
     def store_cell(self, array: Value, index: Value, value: Value, /) -> None:
         place = self.number(index)
+        self.note_stored(value)
 
         def checked(it: Operand, fits: bool) -> Value:
             return NULL if fits else self.throw("java.lang.ArrayStoreException")
@@ -293,6 +306,21 @@ class Memory(Operands, ABC):
         b = self.b
         with b.setting(instant=True, quiet=True):
             return b.call(Static(function) if callable(function) else function, *arguments)
+
+    def note_stored(self, value: Value) -> None:
+        kinds = value.type.kinds if isinstance(value, (Var, Const)) else ()
+        if any(self.b.heap.classes[it] is LocalBuilder for it in kinds):
+            self.b.facts.collect(_SHARED_BUILDER)
+
+    def shares_builders(self) -> bool:
+        return bool(self.b.facts.collected(_SHARED_BUILDER))
+
+    def has_own_to_string(self) -> Value:
+        is_made = bool(self.b.facts.collected(_OWN_TO_STRING))
+        return boolean(is_made or self.concrete.has_own_to_string())
+
+    def doubt(self, why: str, /) -> None:
+        self.inexact(why)
 
     def inexact(self, why: str, /) -> None:
         if not self.b.observer:

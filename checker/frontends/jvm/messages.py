@@ -1,4 +1,4 @@
-"""Which calls only log or build a message, and so are taken to do nothing."""
+"""Which calls only log or build a message, and so are not read from bytecode."""
 
 from poolcheck.frontends.jvm.classfile import Reference
 from poolcheck.frontends.jvm.descriptors import BOX_CLASSES, STRING
@@ -16,16 +16,9 @@ _PACKAGES = (
     "io/netty/util/internal/logging/",
     "com/google/common/flogger/",
 )
-_CLASSES = {
-    "java/io/PrintStream",
-    "java/lang/StringBuilder",
-    "java/lang/StringBuffer",
-    "org/apache/tomcat/util/res/StringManager",
-    # A cleaner acts only on what nothing can reach any more.
-    "java/lang/ref/Cleaner",
-    "java/lang/ref/Cleaner$Cleanable",
-    "jdk/internal/ref/CleanerFactory",
-}
+BUILDER = "java/lang/StringBuilder"
+BUILDERS = (BUILDER, "java/lang/StringBuffer")
+_CLASSES = {"java/io/PrintStream", "org/apache/tomcat/util/res/StringManager", *BUILDERS}
 _MAKE_TEXT = {"java/lang/String", "java/lang/Class", "java/util/Arrays", *BOX_CLASSES.values()}
 _PASS_TEXT_ON = ("intern", "toString")
 

@@ -16,7 +16,8 @@ from poolcheck.frontends.jvm.concrete import CACHED_BOXES, DIALS, Concrete
 from poolcheck.frontends.jvm.constants import printable
 from poolcheck.frontends.jvm.descriptors import BOX_CLASSES
 from poolcheck.frontends.jvm.flow import flow_of
-from poolcheck.frontends.jvm.machine import Machine, internal
+from poolcheck.frontends.jvm.machine import internal
+from poolcheck.frontends.jvm.messaging import Messaging
 from poolcheck.frontends.translator.boxes import both_opened, opened
 from poolcheck.frontends.translator.builder import Builder, InlinedCall
 from poolcheck.frontends.translator.scalars import (
@@ -63,7 +64,7 @@ class JavaCall(InlinedCall):
         return self.method is not None and self.index in flow_of(self.method.body).in_loops
 
 
-class Operands(Machine[Value], ABC):
+class Operands(Messaging[Value], ABC):
     def __init__(self, b: Builder, concrete: Concrete) -> None:
         super().__init__(concrete.loader, concrete.constants)
         self.b, self.concrete = b, concrete

@@ -12,16 +12,22 @@ from poolcheck.frontends.jvm.classfile import FINAL, STATIC, SYNTHETIC
 from poolcheck.frontends.jvm.constants import Constants
 from poolcheck.frontends.jvm.decoder import constant
 from poolcheck.frontends.jvm.descriptors import is_reference
+from poolcheck.frontends.jvm.messages import is_message
 from poolcheck.language.core import NeedsThreads
 from poolcheck.language.jdk.handles import FieldHandle, Lookup
 from poolcheck.language.jdk.objects import ClassObject, EnumConstant, Text, Throwable, Unknown
+
+_DO_IT_ELSEWHERE = "Do that in a method, or use the class before the first thread starts."
+_ONLY_FIELDS = (
+    "Some of the library's static initializers could not be run to their end. They are taken to "
+    "do no more than set their class's fields, on which nothing here depends."
+)
 
 
 class Forbidden(Unsupported):
     """An initializer does something that cannot be left out."""
 
-    def __init__(self, of: JavaType, action: str) -> None:
-        repair = "Do that in a method, or use the class before the first thread starts."
+    def __init__(self, of: JavaType, action: str, repair: str = _DO_IT_ELSEWHERE) -> None:
         super().__init__(f"the static initializer of {of.simple_name} {action}", repair)
 
 
@@ -73,6 +79,11 @@ class Statics:
             self._forbidden[of] = error
             raise
         except Unsupported as error:
+            if of.is_from_source and _may_do_more(of):
+                self._forbidden[of] = Forbidden(of, f"cannot be run: {error.cause}", error.repair)
+                raise self._forbidden[of] from None
+            if not of.is_jdk and _may_do_more(of):
+                self._constants.assumptions[_ONLY_FIELDS] = None
             for field in fields:
                 if not (
                     field.constant
@@ -146,8 +157,8 @@ class Statics:
         except NeedsThreads:
             raise Unsupported("the code makes a choice, waits, or runs for too long") from None
         except Throwable as thrown:
-            if of.is_from_source:
-                raise Forbidden(of, f"throws {type(thrown).__name__}") from None
+            if not of.is_jdk:
+                raise Forbidden(of, f"throws {type(thrown).__name__}", "") from None
             raise Unsupported(f"{type(thrown).__name__} is thrown") from None
 
     def _set(self, field: JavaField, value: object) -> None:
@@ -166,3 +177,17 @@ class Statics:
 
 def _initializer(of: JavaType) -> Method | None:
     return of.methods.get(("<clinit>", "()V"))
+
+
+def _may_do_more(of: JavaType) -> bool:
+    """Whether its initializer may do more than set the class's own fields."""
+    method = _initializer(of)
+    for op in method.body.ops if method else ():
+        if op.name == "put_static" and op.arguments[0].owner != of.name:
+            return True
+        if op.name == "invoke":
+            call = op.arguments[1]
+            is_own = not is_message(call) and not call.owner.startswith(("java/", "["))
+            if is_own or call.name.startswith(("start", "execute", "submit", "schedule")):
+                return True
+    return False

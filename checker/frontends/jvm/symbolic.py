@@ -15,6 +15,7 @@ from poolcheck.frontends.translator.builder import MAX_CALLS
 from poolcheck.frontends.translator.inlining import MAX_DEPTH, MAX_RECURSION
 from poolcheck.frontends.translator.scalars import compute
 from poolcheck.frontends.translator.values import (
+    TRUE,
     Refusal,
     Static,
     Value,
@@ -73,6 +74,8 @@ class Symbolic(Memory):
         for place, of in enumerate(parameters, first):
             if of in BOXES:
                 given[place] = self.coerce(self.number(given[place]), of)
+            elif not is_static:
+                self.note_stored(given[place])
         receiver = NULL if is_static else operand_of(given[0], "called")
         qualifier = simple_name(descriptor_of(call.owner)) if is_static else ""
         is_array, steps, done = call.owner[0] == "[" and call.name == "<init>", b.steps, Label()
@@ -100,8 +103,12 @@ class Symbolic(Memory):
 
     def _body(self, target: StandIn, receiver: Operand, arguments: list[Value]) -> Value:
         b = self.b
-        if target.use is Use.NONE:
+        if target.use is Use.NONE or (
+            target.use is Use.SCANS and call_method(b, receiver, "is_scanned_in_steps") == TRUE
+        ):
             return b.call(Static(target.function), *arguments)
+        if target.use is Use.CHANGES and (table := self._counted_late(receiver)) != NULL:
+            return call_method(b, table, "change", Static(target.function), *arguments)
         guarded = (
             operand_of(call_method(b, receiver, "unguarded"), "guarded")
             if self.is_watched()
@@ -114,6 +121,11 @@ class Symbolic(Memory):
             b, Place(guarded) if is_one else None, target.use is Use.CHANGES, StepKind.CALL, ""
         ):
             return b.call(Static(target.function), *arguments)
+
+    def _counted_late(self, receiver: Operand) -> Value:
+        cls = self.b.heap.classes[receiver.type.kinds[0]]
+        has_any = hasattr(cls, "counted_late")
+        return call_method(self.b, receiver, "counted_late") if has_any else NULL
 
     def monitor(self, value: Value, enters: bool) -> None:
         def on(it: Value, of: JavaType) -> Value:

@@ -14,6 +14,7 @@ from poolcheck.language.jdk import (
     queues,
     synchronizers,
     system,
+    texts,
     threads,
 )
 
@@ -26,5 +27,6 @@ __all__ = [
     "queues",
     "synchronizers",
     "system",
+    "texts",
     "threads",
 ]

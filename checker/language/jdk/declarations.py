@@ -19,9 +19,11 @@ class Use(Enum):
     NONE = auto()
     READS = auto()
     CHANGES = auto()
+    SCANS = auto()
+    """As READS, except that a collection without a lock is read one item at a time."""
 
 
-READS, CHANGES = Use.READS, Use.CHANGES
+READS, CHANGES, SCANS = Use.READS, Use.CHANGES, Use.SCANS
 
 
 class StandIn(NamedTuple):

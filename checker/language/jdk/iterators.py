@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 
 from poolcheck.language.core import maybe, primitive
 from poolcheck.language.intrinsics import any_below, note, noted
-from poolcheck.language.jdk.declarations import CHANGES, READS, java
-from poolcheck.language.jdk.objects import JavaObject, UnfitKey, Unknown
+from poolcheck.language.jdk.declarations import CHANGES, READS, SCANS, java
+from poolcheck.language.jdk.objects import JavaObject, LooseKey, UnfitKey, Unknown
 from poolcheck.language.jdk.runtime import jvm
 
 NO_SUCH_ELEMENT = "java.util.NoSuchElementException"
@@ -35,11 +35,24 @@ class Container(JavaObject):
     """Only the collections whose iterators fail fast need a lock around them."""
     _takes_null = True
     _is_ordered = True
+    _is_lock_free = False
+    _throws_for_certain = True
+    """False if a fail-fast iterator notices only some changes."""
     _version: Version | None = None
 
     def unguarded(self) -> Any:
         """The object on which two calls can race, if there is one."""
         return self if self._walks is Walks.FAIL_FAST else None
+
+    def counted_late(self) -> Any:
+        """The table whose size catches up only after a change to this, if there is one."""
+
+    def is_scanned_in_steps(self) -> bool:
+        return self._is_lock_free and not jvm.is_observing()
+
+    def _expect_room_for(self, size: tuple[Any, ...], least: int = 0) -> None:
+        if size and size[0] < least:
+            jvm.throw("java.lang.IllegalArgumentException")
 
     def _admit(self, item: object) -> None:
         if item is None and not self._takes_null:
@@ -51,6 +64,22 @@ class Container(JavaObject):
             jvm.refuse("a key whose class overrides equals but not hashCode")
         if isinstance(key, Unknown):
             jvm.refuse("a key that is a double, or text that is built while threads run")
+        if isinstance(key, LooseKey):
+            self._expect_steady_hash(key)
+
+    def _expect_steady_hash(self, key: LooseKey) -> None:
+        """The stand-ins find a key by `equals` alone, and the real tables by hash code first."""
+        code = jvm.invoke(key, "hashCode()")
+        if key._first_hash is None:
+            key._first_hash = code
+        if isinstance(code, Unknown) or any(
+            isinstance(each, LooseKey) and each._first_hash != code and each == key
+            for each in self._keys()
+        ):
+            jvm.doubt("a key's hash code may have changed, or differ from that of an equal key")
+
+    def _keys(self) -> Any:
+        return self._listed()
 
     def _changed(self) -> None:
         if noted(self, "walked"):
@@ -66,7 +95,10 @@ class Container(JavaObject):
         return self._version
 
     def _expect_version(self, version: object) -> None:
+        note(self, "walked")
         if version is not self._version:
+            if not self._throws_for_certain:
+                jvm.doubt("a collection changes under an iterator that may not notice")
             jvm.throw("java.util.ConcurrentModificationException")
 
     def _listed(self) -> list[Any]:
@@ -105,17 +137,27 @@ class Collection(Container):
         is_fixed = self._walks is Walks.FAIL_FAST
         return jvm.create(cls, "<init>(Collection,int)", self, 0 if is_fixed else _CONCURRENT)
 
-    @java("toArray()", "toArray(Object[])", use=READS)
+    @java("toArray()", "toArray(Object[])", use=SCANS)
     def to_array(self, given: Any = None) -> Any:
-        items = self._in_order()
+        items = self._scanned() if self.is_scanned_in_steps() else self._in_order()
         array = given
         if array is None or array.length < len(items):
             array = jvm.new_array(given, len(items))
         elif array.length > len(items):
             array.store(len(items), None)
         for index in range(len(items)):
-            array.store(index, items[index])
+            jvm.store_cell(array, index, items[index])
         return array
+
+    def _scanned(self) -> list[Any]:
+        items, walk = [], jvm.invoke(self, "iterator()")
+        while jvm.invoke(walk, "hasNext()"):
+            items.append(jvm.invoke(walk, "next()"))
+        return items
+
+    def _clear_in_steps(self) -> None:
+        for item in self._scanned():
+            jvm.invoke(self, "remove(Object)", item)
 
     def _in_order(self) -> list[Any]:
         return self._listed()
@@ -139,8 +181,13 @@ class Walk(JavaObject):
     def unguarded(self) -> Any:
         return self._of.unguarded()
 
+    def counted_late(self) -> Any:
+        return self._of.counted_late()
+
     @java("hasNext()", use=READS)
     def has_next(self) -> bool:
+        if jvm.is_called_by_jdk():  # `forEach` and the like check after the last item too.
+            self._expect_no_change()
         if self._known is not None and not self._has_fetched:
             self._catch_up(self._known)
         return len(self._rest) > 0

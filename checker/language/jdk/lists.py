@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from poolcheck.language.core import maybe, primitive
+from poolcheck.language.core import atomic, maybe, primitive
 from poolcheck.language.crowds import Bag
-from poolcheck.language.jdk.declarations import CHANGES, READS, java, replaces, stands_for
+from poolcheck.language.jdk.declarations import CHANGES, READS, SCANS, java, replaces, stands_for
 from poolcheck.language.jdk.iterators import NO_SUCH_ELEMENT, Collection, Walk, Walks, elements
 from poolcheck.language.jdk.objects import JavaObject
 from poolcheck.language.jdk.runtime import jvm
@@ -23,9 +23,11 @@ class Sequence(Collection):
     """The methods of a Deque, which are most of a List's and a Queue's too."""
 
     _capacity: int | None = None
+    _least_room = 0
 
     @java("<init>()", "<init>(int)")
-    def initialize(self, room: int = 0) -> None:
+    def initialize(self, *room: int) -> None:
+        self._expect_room_for(room, self._least_room)
         self._items: list[Any] = []
 
     @java("<init>(Collection)")
@@ -156,13 +158,38 @@ class Sequence(Collection):
 @stands_for("java.util.ArrayDeque")
 class ArrayDeque(Sequence):
     _takes_null = False
+    _throws_for_certain = False
+    _least_room = -MOST - 1
 
 
 @stands_for(
     "java.util.concurrent.ConcurrentLinkedQueue", "java.util.concurrent.ConcurrentLinkedDeque"
 )
 class ConcurrentQueue(ArrayDeque):
+    inherits = tuple(it for it in Collection.inherits if it != "addAll")
+
     _walks = Walks.WEAKLY_CONSISTENT
+    _is_lock_free = True
+
+    @java("size()", use=SCANS)
+    def size(self) -> int:
+        return len(self._scanned() if self.is_scanned_in_steps() else self._items)
+
+    @java("clear()")
+    def clear(self) -> None:
+        self._clear_in_steps()
+
+    @java("addAll(Collection)")
+    def add_all(self, other: object) -> bool:
+        if jvm.same(self, other):
+            jvm.throw("java.lang.IllegalArgumentException")
+        items = elements(other)
+        with atomic():
+            for item in items:
+                self._admit(item)
+            for item in items:
+                self._items.append(item)
+            return len(items) > 0
 
 
 @replaces("io.netty.util.internal.PlatformDependent", "newMpscQueue()")
@@ -255,6 +282,8 @@ class ListWalk(JavaObject):
 
     @java("hasNext()", use=READS)
     def has_next(self) -> bool:
+        if jvm.is_called_by_jdk():  # `forEach` and the like check after the last item too.
+            self._of._expect_version(self._version)
         return self._of._goes_on_at(self._next)
 
     @java("next()", use=READS)
@@ -289,14 +318,18 @@ class PriorityQueue(Sequence):
 
     _takes_null = False
     _is_ordered = False
+    _least_room = 1
     _comparator: Any = None
 
     @java("<init>(Comparator)", "<init>(int,Comparator)")
     def ordered_by(self, *arguments: object) -> None:
+        self._expect_room_for(arguments[:-1], 1)
         self._items, self._comparator = [], arguments[-1]
 
     def offer(self, item: object) -> bool:
         self._admit(item)
+        if self._comparator is None and not jvm.is_instance(item, "java.lang.Comparable"):
+            jvm.throw("java.lang.ClassCastException")
         place = len(self._items)
         while place > 0:
             order = compare(self._comparator, item, self._items[place - 1])

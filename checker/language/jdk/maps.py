@@ -19,6 +19,7 @@ _SIZED = ("<init>()", "<init>(int)", "<init>(int,float)")
 class HashSet(Collection):
     @java(*_SIZED)
     def initialize(self, *size: object) -> None:
+        self._expect_room_for(size)
         self._members: set[Any] = set()
 
     @java("<init>(Collection)")
@@ -62,14 +63,45 @@ class HashSet(Collection):
         self._members.clear()
         self._changed()
 
+    def _keys(self) -> Any:
+        return self._members
+
     def _listed(self) -> list[Any]:
         if len(self._members) > 1:
             jvm.needs_threads()
         return list(self._members)
 
 
+class CountedLate:
+    """A ConcurrentHashMap updates its count only after a change can be seen."""
+
+    _is_lock_free = True
+    _uncounted = 0
+
+    def counted_late(self) -> Any:
+        return self if noted(self, "counted") else None
+
+    def change(self: Any, function: Any, *arguments: object) -> Any:
+        with atomic():
+            before = len(self._keys())
+            result = function(*arguments)
+            growth = len(self._keys()) - before
+            self._uncounted += growth
+        if growth:
+            with atomic():
+                self._uncounted -= growth
+        return result
+
+    def size(self: Any) -> int:
+        note(self, "counted")
+        return max(0, len(self._keys()) - int(self._uncounted))
+
+    def is_empty(self) -> bool:
+        return self.size() == 0
+
+
 @primitive
-class ConcurrentSet(HashSet):
+class ConcurrentSet(CountedLate, HashSet):
     _label = "set"
     extends = "java.util.AbstractSet"
     implements = (f"{_CONCURRENT_MAP}$KeySetView",)
@@ -79,6 +111,10 @@ class ConcurrentSet(HashSet):
 
     def __init__(self) -> None:
         self.initialize()
+
+    @java("clear()")
+    def clear(self) -> None:
+        self._clear_in_steps()
 
 
 @replaces(_CONCURRENT_MAP, "newKeySet")
@@ -90,6 +126,7 @@ def new_key_set(*size: object) -> Any:
 class LinkedHashSet(ArrayList):
     @java(*_SIZED)
     def initialize(self, *size: object) -> None:
+        self._expect_room_for(size)
         self._items = []
 
     def contains(self, item: object) -> bool:
@@ -124,14 +161,12 @@ class Part(Enum):
 
 @stands_for("java.util.HashMap")
 class HashMap(Container):
-    inherits: ClassVar[tuple[str, ...]] = (
-        *("forEach", "putAll", "replaceAll", "equals", "hashCode"),
-        *("compute", "computeIfAbsent", "computeIfPresent", "merge"),
-    )
+    inherits: ClassVar[tuple[str, ...]] = ("forEach", "putAll", "replaceAll", "equals", "hashCode")
     _is_ordered = False
 
     @java(*_SIZED, "<init>(int,float,int)")
     def initialize(self, *size: object) -> None:
+        self._expect_room_for(size)
         self._entries: dict[Any, Any] = {}
 
     @java("<init>(Map)")
@@ -213,6 +248,52 @@ class HashMap(Container):
     def entries(self) -> Any:
         return Entries(self)
 
+    @java("computeIfAbsent")
+    def compute_if_absent(self, key: object, function: object) -> Any:
+        def made(old: object) -> Any:
+            return jvm.invoke(function, "apply(Object)", key) if old is None else old
+
+        return self._update(key, made, if_present=False)
+
+    @java("computeIfPresent")
+    def compute_if_present(self, key: object, function: object) -> Any:
+        def made(old: object) -> Any:
+            return None if old is None else jvm.invoke(function, "apply(Object,Object)", key, old)
+
+        return self._update(key, made, if_absent=False)
+
+    @java("compute")
+    def compute(self, key: object, function: object) -> Any:
+        return self._update(key, lambda old: jvm.invoke(function, "apply(Object,Object)", key, old))
+
+    @java("merge")
+    def merge(self, key: object, value: object, function: object) -> Any:
+        def made(old: object) -> Any:
+            return (
+                value if old is None else jvm.invoke(function, "apply(Object,Object)", old, value)
+            )
+
+        _present(value)
+        return self._update(key, made)
+
+    def _update(
+        self, key: object, made: Any, *, if_present: bool = True, if_absent: bool = True
+    ) -> Any:
+        old = jvm.invoke(self, "get(Object)", key)
+        if not (if_absent if old is None else if_present):
+            return old
+        version = jvm.at_once(self._current_version)
+        value = made(old)
+        jvm.at_once(self._expect_version, version)
+        if value is not None:
+            jvm.invoke(self, "put(Object,Object)", key, value)
+        elif if_present:
+            jvm.invoke(self, "remove(Object)", key)
+        return value
+
+    def _keys(self) -> Any:
+        return self._entries
+
     def _maps(self, key: object, value: object) -> bool:
         return self.contains(key) and bool(value == self._entries[key])
 
@@ -237,47 +318,23 @@ class LinkedHashMap(HashMap):
 
 
 @stands_for(_CONCURRENT_MAP)
-class ConcurrentHashMap(HashMap):
+class ConcurrentHashMap(CountedLate, HashMap):
     """While a function computes a key's value, other changes to that key wait."""
-
-    inherits = ("forEach", "putAll", "replaceAll", "equals", "hashCode")
 
     _walks = Walks.WEAKLY_CONSISTENT
     _takes_null = False
 
     def initialize(self, *size: object) -> None:
-        self._entries = {}
+        super().initialize(*size)
         self._busy: list[Any] = []
 
-    @java("computeIfAbsent")
-    def compute_if_absent(self, key: object, function: object) -> Any:
-        def made(old: object) -> Any:
-            return jvm.invoke(function, "apply(Object)", key) if old is None else old
+    @java("clear()")
+    def clear(self) -> None:
+        Keys(self)._clear_in_steps()
 
-        return self._update(key, made)
-
-    @java("computeIfPresent")
-    def compute_if_present(self, key: object, function: object) -> Any:
-        def made(old: object) -> Any:
-            return None if old is None else jvm.invoke(function, "apply(Object,Object)", key, old)
-
-        return self._update(key, made)
-
-    @java("compute")
-    def compute(self, key: object, function: object) -> Any:
-        return self._update(key, lambda old: jvm.invoke(function, "apply(Object,Object)", key, old))
-
-    @java("merge")
-    def merge(self, key: object, value: object, function: object) -> Any:
-        def made(old: object) -> Any:
-            return (
-                value if old is None else jvm.invoke(function, "apply(Object,Object)", old, value)
-            )
-
-        self._admit(value)
-        return self._update(key, made)
-
-    def _update(self, key: object, made: Any) -> Any:
+    def _update(
+        self, key: object, made: Any, *, if_present: bool = True, if_absent: bool = True
+    ) -> Any:
         note(self, "computes")
         with atomic():
             self._await_turn(key)
@@ -286,13 +343,19 @@ class ConcurrentHashMap(HashMap):
         try:
             value = made(value)
         finally:
-            with atomic():
-                self._busy.remove(key)
-                if value is None:
-                    self._discard(key)
-                else:
-                    self.put(key, value)
+            if noted(self, "counted"):
+                self.change(self._settle, key, value)
+            else:
+                with atomic():
+                    self._settle(key, value)
         return value
+
+    def _settle(self, key: object, value: object) -> None:
+        self._busy.remove(key)
+        if value is None:
+            self._discard(key)
+        else:
+            self.put(key, value)
 
     def _await_turn(self, key: object) -> None:
         if noted(self, "computes"):
@@ -311,6 +374,12 @@ class Values(Collection):
     def unguarded(self) -> Any:
         return self._of.unguarded()
 
+    def counted_late(self) -> Any:
+        return self._of.counted_late()
+
+    def is_scanned_in_steps(self) -> bool:
+        return self._of.is_scanned_in_steps()
+
     def iterator(self) -> Any:
         return MapWalk(self._of, self._of._current_version(), self._part)
 
@@ -318,13 +387,13 @@ class Values(Collection):
     def size(self) -> int:
         return self._of.size()
 
-    @java("clear()", use=CHANGES)
+    @java("clear()")
     def clear(self) -> None:
-        self._of.clear()
+        jvm.invoke(self._of, "clear()")
 
     def _in_order(self) -> list[Any]:
         walk = MapWalk(self._of, None, self._part)
-        return [walk._shown(walk._pick()) for _ in range(self.size())]
+        return [walk._shown(walk._pick()) for _ in range(len(self._of._entries))]
 
 
 @primitive

@@ -77,6 +77,12 @@ class UnfitKey(OwnEquality):
     """It overrides `equals` but not `hashCode`, so a hash table finds it only by luck."""
 
 
+class LooseKey(OwnEquality):
+    """Its hash code may change, or differ from that of an equal object."""
+
+    _first_hash: Any = None
+
+
 @primitive
 class Unknown(OwnEquality, JavaObject):
     """A value that is not worked out, such as a double. Nothing may depend on it."""
@@ -96,6 +102,10 @@ class UnknownText(Messenger):
 
     extends = "java.lang.String"
 
+    def __init__(self, name: str, what: str, outline: str) -> None:
+        """`outline` has the constant parts."""
+        self.name, self.what, self.outline = name, what, outline
+
 
 @stands_for("java.lang.String")
 class Text(OwnEquality, JavaObject):
@@ -103,7 +113,8 @@ class Text(OwnEquality, JavaObject):
 
     def __init__(self, value: str, literal: "Text | None" = None) -> None:
         """`literal` is the equal String from a class file, if this is not that one."""
-        self.value, self._literal, self._length = value, literal or self, Int(len(value))
+        self.value = self.outline = value
+        self._literal, self._length = literal or self, Int(len(value))
         code = sum(ord(unit) * pow(31, n, 2**32) for n, unit in enumerate(reversed(value)))
         is_number = re.fullmatch(r"[-+]?[0-9]{1,10}", value) and -(2**31) <= int(value) < 2**31
         self._number = Int(value) if is_number else None
@@ -136,14 +147,10 @@ class Text(OwnEquality, JavaObject):
         return self
 
 
-@replaces("java.lang.String", "valueOf(Object)")
-def text_of(value: object) -> Any:
-    return value if isinstance(value, (Text, UnknownText)) else jvm.some_text()
-
-
 @replaces("java.lang.Integer", "parseInt(String)")
 def parse_int(text: object) -> Any:
     if isinstance(text, Unknown):
+        jvm.doubt("text that is built while threads run may not be a number")
         return jvm.unknown("a number that is read from unknown text")
     if not isinstance(text, Text) or text._number is None:
         jvm.throw("java.lang.NumberFormatException")
@@ -162,6 +169,7 @@ class ClassObject(JavaObject):
 
     def __init__(self, name: str, qualified: str, has_assertions: bool) -> None:
         self.name, self.qualified, self._has_assertions = name, qualified, has_assertions
+        self._is_array = qualified.startswith("[")
 
     @java("desiredAssertionStatus()")
     def has_assertions(self) -> bool:
@@ -174,6 +182,10 @@ class ClassObject(JavaObject):
     @java("getSuperclass()")
     def superclass(self) -> Any:
         return jvm.superclass_of(self.qualified)
+
+    @java("isArray()")
+    def is_array(self) -> bool:
+        return self._is_array
 
     @java("getClassLoader()")
     def loader(self) -> Any:
@@ -290,6 +302,15 @@ def copy_of(array: Any, length: int) -> Any:
     copy = jvm.new_array(array, length)
     for index in range(min(length, array.length)):
         jvm.at_once(JavaArray.store, copy, index, jvm.load_cell(array, index))
+    return copy
+
+
+@replaces("java.util.Arrays", "copyOf(Object[],int,Class)")
+def copy_as(array: Any, length: int, cls: Any) -> Any:
+    if cls.qualified != "[Ljava.lang.Object;":
+        jvm.refuse("copying an array into one of another class")
+    copy = jvm.new_array(None, length)
+    copy_between(array, 0, copy, 0, min(length, array.length))
     return copy
 
 

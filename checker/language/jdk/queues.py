@@ -21,6 +21,8 @@ class Draining:
     def drain_to(self: Any, target: object, most: int = MOST) -> int:
         if target is None:
             jvm.throw("java.lang.NullPointerException")
+        if jvm.same(self, target):
+            jvm.throw("java.lang.IllegalArgumentException")
         count = 0
         while count < most and (item := self.poll()) is not None:
             jvm.invoke(target, "add(Object)", item)
@@ -37,10 +39,9 @@ class LinkedBlockingQueue(Draining, Sequence):
     _takes_null = False
 
     @java("<init>(int,boolean)")
-    def initialize(self, room: int = MOST, *fair: bool) -> None:
-        if room <= 0:
-            jvm.throw("java.lang.IllegalArgumentException")
-        self._items, self._capacity = [], room
+    def initialize(self, *room: int) -> None:
+        self._expect_room_for(room, 1)
+        self._items, self._capacity = [], room[0] if room else MOST
 
     @java("remainingCapacity()", use=READS)
     def remaining_capacity(self) -> Any:
@@ -88,7 +89,8 @@ class PriorityBlockingQueue(PriorityQueue, LinkedBlockingQueue):
     may_be_overridden = False
     _walks = Walks.SNAPSHOT
 
-    def initialize(self, room: int = 0, *fair: bool) -> None:
+    def initialize(self, *room: int) -> None:
+        self._expect_room_for(room, 1)
         self._items = []
 
     @atomic
@@ -162,6 +164,7 @@ class SynchronousQueue(HandingOver):
 @stands_for(f"{_PACKAGE}.LinkedTransferQueue")
 class LinkedTransferQueue(HandingOver):
     may_be_overridden = True
+    _is_lock_free = True
 
     @java("<init>()")
     def initialize(self) -> None:

@@ -25,6 +25,14 @@ class Jvm(Protocol):
     def inexact(self, why: str, /) -> None:
         """Go on, but give no pass, since the real class can do more here than the stand-in."""
 
+    def doubt(self, why: str, /) -> None:
+        """As `inexact`, for a difference that shows even with one thread."""
+
+    def call_to_string(self, value: object, /) -> None: ...
+
+    def has_own_to_string(self) -> bool:
+        """Whether any object is made whose `toString` is not the JDK's."""
+
     def unknown(self, what: str, /) -> Any:
         """A value that can be passed around, and is refused when something depends on it."""
 

@@ -80,6 +80,38 @@ def get_runtime() -> Any:
     return Runtime()
 
 
+@primitive
+class Cleaner(JavaObject):
+    """The garbage collector never runs, so an action runs only if `clean` is called."""
+
+    extends = "java.lang.ref.Cleaner"
+
+    @java("register(Object,Runnable)")
+    def register(self, watched: object, action: object) -> Any:
+        return Cleanable(action)
+
+
+@primitive
+class Cleanable(JavaObject):
+    implements = ("java.lang.ref.Cleaner$Cleanable",)
+
+    def __init__(self, action: object) -> None:
+        self._action, self._has_run = action, False
+
+    @java("clean()")
+    def clean(self) -> None:
+        with atomic():
+            has_run, self._has_run = self._has_run, True
+        if not has_run:
+            jvm.invoke(self._action, "run()")
+
+
+@replaces("java.lang.ref.Cleaner", "create")
+@replaces("jdk.internal.ref.CleanerFactory", "cleaner()")
+def new_cleaner(*threads: object) -> Any:
+    return Cleaner()
+
+
 @stands_for("java.util.Random")
 class Random(JavaObject):
     """Whatever its seed, it can give any number."""

@@ -24,16 +24,16 @@ class JavaThread(JavaObject, Thread):
     """As Java sees it. `daemon` is as the checker does."""
 
     @java("<init>()", "<init>(String)")
-    def with_name(self, name: object = None) -> None:
-        self.in_group(None, None, name)
+    def with_name(self, *name: object) -> None:
+        self.in_group(None, None, *name)
 
     @java("<init>(ThreadGroup,String)")
     def with_group_and_name(self, group: object, name: object) -> None:
         self.in_group(group, None, name)
 
     @java("<init>(Runnable)", "<init>(Runnable,String)")
-    def with_target(self, runnable: object, name: object = None) -> None:
-        self.in_group(None, runnable, name)
+    def with_target(self, runnable: object, *name: object) -> None:
+        self.in_group(None, runnable, *name)
 
     @java(
         *(
@@ -41,12 +41,13 @@ class JavaThread(JavaObject, Thread):
             for it in ("", ",String", ",String,long", ",String,long,boolean")
         )
     )
-    def in_group(self, group: object, runnable: object, name: object = None, *rest: object) -> None:
+    def in_group(self, group: object, runnable: object, *name_and_rest: object) -> None:
         creator: Any = current_thread()
         self._runnable, self._is_daemon = runnable, creator._is_daemon
         self.daemon = jvm.scenario().threads_may_wait or self._is_daemon
         self.keeps_early_interrupt = jvm.scenario().keeps_early_interrupts()
-        jvm.name_thread(self, name)
+        if name_and_rest:
+            self.set_name(name_and_rest[0])
 
     def run(self) -> None:
         try:
@@ -143,6 +144,8 @@ class JavaThread(JavaObject, Thread):
 
     @java("setName(String)")
     def set_name(self, name: object) -> None:
+        if name is None:
+            jvm.throw("java.lang.NullPointerException")
         jvm.name_thread(self, name)
 
     @java("getName()")
@@ -161,7 +164,12 @@ class JavaThread(JavaObject, Thread):
     def group(self) -> Any:
         return jvm.unknown("a thread group or a class loader")
 
-    @java("setPriority(int)", "setContextClassLoader(ClassLoader)", "checkAccess()")
+    @java("setPriority(int)")
+    def set_priority(self, priority: int) -> None:
+        if priority < 1 or priority > 10:
+            jvm.throw("java.lang.IllegalArgumentException")
+
+    @java("setContextClassLoader(ClassLoader)", "checkAccess()")
     def ignore(self, *setting: object) -> None:
         pass
 
@@ -286,6 +294,22 @@ class ThreadContainer(JavaObject):
 @replaces("jdk.internal.vm.SharedThreadContainer", "create")
 def new_container(*details: object) -> Any:
     return ThreadContainer()
+
+
+@primitive
+class JdkAccess(JavaObject):
+    """The JDK's own way to the private parts of java.lang."""
+
+    implements = ("jdk.internal.access.JavaLangAccess",)
+
+    @java("start(Thread,ThreadContainer)")
+    def start(self, thread: JavaThread, container: object) -> None:
+        thread.start_thread()
+
+
+@replaces("jdk.internal.access.SharedSecrets", "getJavaLangAccess()")
+def jdk_access() -> Any:
+    return JdkAccess()
 
 
 @replaces(_LOCK_SUPPORT, "park")

@@ -321,4 +321,40 @@ public class Library {
         CompletableFuture<Integer> later = new CompletableFuture<>();
         assert later.complete(2) && !later.complete(3) && later.get() == 2;
     }
+
+    static class Counted { int shown; public String toString() { return "shown " + shown++; } }
+    record Wrapper(Counted inner) {}
+
+    public static void messages() {
+        Counted counted = new Counted();
+        String.valueOf(counted);
+        String.format("%s %d %.1f", counted, 1, 0.5);
+        new StringBuilder().append(new Wrapper(counted)).append(Optional.of(counted));
+        assert counted.shown == 4;
+        "constant".substring(2, 8);
+        StringBuilder none = null;
+        assert fails(NullPointerException.class, () -> none.append(1));
+        assert fails(IllegalFormatException.class, () -> String.format("%d", "text"));
+        assert fails(IllegalFormatException.class, () -> String.format("%s %s", 1));
+    }
+
+    public static void badArguments() {
+        assert fails(IllegalArgumentException.class, () -> new ArrayList<Integer>(-1));
+        assert fails(IllegalArgumentException.class, () -> new ConcurrentHashMap<Integer, Integer>(-1));
+        assert fails(IllegalArgumentException.class, () -> new PriorityQueue<Integer>(0));
+        assert fails(ClassCastException.class, () -> new PriorityQueue<Object>().add(new Object()));
+        assert fails(ArrayStoreException.class, () -> new ArrayList<Object>(List.of(1)).toArray(new String[0]));
+        assert fails(NullPointerException.class, () -> new Thread((String) null));
+        assert fails(IllegalArgumentException.class, () -> new Thread().setPriority(11));
+        BlockingQueue<Integer> queue = new LinkedBlockingQueue<>();
+        assert fails(IllegalArgumentException.class, () -> queue.drainTo(queue));
+    }
+
+    public static void changesFromCallbacks() {
+        Map<Integer, Integer> map = new HashMap<>();
+        assert fails(ConcurrentModificationException.class, () -> map.computeIfAbsent(1, key -> map.put(2, 2)));
+        assert fails(ConcurrentModificationException.class, () -> map.forEach((key, value) -> map.remove(key)));
+        List<Integer> list = new ArrayList<>(List.of(1, 2));
+        assert fails(ConcurrentModificationException.class, () -> list.forEach(list::remove));
+    }
 }

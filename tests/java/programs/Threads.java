@@ -103,4 +103,28 @@ public class Threads {
     static class ReadsAFile { public static void main(String[] a) { if (new java.io.File("x").exists()) start(() -> {}); } }
     // => holds
     static class NeverGetsThere { static volatile int n; public static void main(String[] a) throws Exception { both(() -> n = 1, () -> { if (n > 1) new java.io.File("x").delete(); }); } }
+    // => no-data-race
+    static class SharedBuilder { public static void main(String[] a) throws Exception { both(() -> {}, () -> {}); StringBuilder text = new StringBuilder(); both(() -> text.append(1), () -> text.append(2)); } }
+    // => no-data-race
+    static class RaceInToString { int n; public String toString() { return "n" + n; } public static void main(String[] a) throws Exception { RaceInToString it = new RaceInToString(); both(() -> it.n++, () -> System.out.printf("%s", List.of(it))); } }
+    // => no-data-race
+    static class PrintedList { public static void main(String[] a) throws Exception { List<Integer> list = new ArrayList<>(); both(() -> list.add(1), () -> System.out.println(list)); } }
+    // => assertions
+    static class CountLags { public static void main(String[] a) throws Exception { Map<Integer, Integer> map = new ConcurrentHashMap<>(); both(() -> map.put(1, 1), () -> { assert !map.containsKey(1) || !map.isEmpty(); }); assert map.size() == 1; } }
+    // => holds
+    static class CountCatchesUp { public static void main(String[] a) throws Exception { Map<Integer, Integer> map = new ConcurrentHashMap<>(); both(() -> map.merge(1, 1, Integer::sum), () -> { map.put(2, 1); map.keySet().remove(2); }); assert map.size() == 1; } }
+    // => assertions
+    static class CountsAsItGoes { public static void main(String[] a) throws Exception { Queue<Integer> queue = new ConcurrentLinkedQueue<>(List.of(1, 2)); both(() -> { queue.poll(); queue.add(3); }, () -> { assert queue.size() <= 2; }); } }
+    // => assertions
+    static class CopiesAsItGoes { public static void main(String[] a) throws Exception { Set<Integer> set = ConcurrentHashMap.newKeySet(); both(() -> { set.add(1); set.add(2); }, () -> { List<Integer> copy = new ArrayList<>(set); assert copy.contains(1) || copy.isEmpty(); }); } }
+    // => assertions
+    static class ClearsAsItGoes { public static void main(String[] a) throws Exception { Map<Integer, Integer> map = new ConcurrentHashMap<>(); map.put(1, 1); map.put(2, 2); both(() -> map.clear(), () -> { assert map.containsKey(1) || !map.containsKey(2); }); } }
+    // => inconclusive: hash code may have changed
+    static class ChangedKey { int n; public int hashCode() { return n; } public boolean equals(Object other) { return other instanceof ChangedKey it && it.n == n; } public static void main(String[] a) throws Exception { Set<ChangedKey> set = new HashSet<>(); ChangedKey key = new ChangedKey(); set.add(key); key.n = 1; assert set.contains(key); } }
+    // => holds
+    static class UnchangedKey { int n; public int hashCode() { return n; } public boolean equals(Object other) { return other instanceof UnchangedKey it && it.n == n; } public static void main(String[] a) throws Exception { Set<UnchangedKey> set = ConcurrentHashMap.newKeySet(); both(() -> set.add(new UnchangedKey()), () -> set.add(new UnchangedKey())); assert set.size() == 1; } }
+    // => inconclusive: index into text
+    static class CutsText { public static void main(String[] a) throws Exception { start(() -> new StringBuilder().deleteCharAt(0)); } }
+    // => refused: throws IllegalStateException
+    static class BadInitializer { static class Late { static { if (true) throw new IllegalStateException(); } } public static void main(String[] a) throws Exception { new Late(); } }
 }
