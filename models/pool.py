@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from enum import Enum, auto
 from pathlib import Path
@@ -30,6 +31,7 @@ from poolcheck.models.java_hooks import HOOKS
 from poolcheck.models.task import Task
 
 MAX_TASKS = 32
+_MOST_TROUBLES = 4
 
 _JAVA_SIZES = ("core", "max", "queue")
 """The options that a Java pool's constructor takes, unless its `JavaClass` names others."""
@@ -402,6 +404,27 @@ class Pool(Model, abstract=True):
 
     def outcome(self) -> str:
         return f"{','.join(map(self.fate_of, self.tasks))}|{self.state_name()}"
+
+    def describe_failure(self, has_ended: bool) -> str:
+        troubles = [it for task in self.tasks if (it := self._trouble_of(task, has_ended))]
+        sentences = troubles[:_MOST_TROUBLES]
+        with suppress(Exception):  # These queries may use what only a thread can.
+            workers = self.worker_count()
+            size = f"{workers} worker{'s' * (workers != 1)} (core {self.core}, max {self.max})"
+            sentences.append(f"The pool is {self.state_name()}, with {size}.")
+        return " ".join(sentences)
+
+    def _trouble_of(self, task: Task, has_ended: bool) -> str:
+        if task.fates() > 1:
+            fates = (it for it, count in task.fate_counts().items() for _ in range(count))
+            return f"{task.name} is {' and '.join(fates)}."
+        if self.is_queued(task):
+            is_stranded = has_ended or not self.has_threads()
+            return f"{task.name} is {'stranded' if is_stranded else 'still'} in the queue."
+        if task.waiting:
+            until = f"{task.awaits.name} has run" if task.awaits else "it is interrupted"
+            return f"{task.name} keeps its thread busy until {until}."
+        return f"{task.name} is neither run nor rejected." if has_ended and not task.fates() else ""
 
     def fate_of(self, task: Task) -> str:
         counts = task.fate_counts() | {"stuck": self.is_queued(task)}

@@ -31,7 +31,7 @@ def accepted_runs(pool: Pool) -> bool:
 
 @at_end
 def terminates(pool: Pool) -> bool:
-    """In the end no lock is held, and a closed pool is terminated with no worker left."""
+    """In the end the pool is at rest and, if it was closed, terminated with no worker left."""
     closed = pool.close is not Close.NONE and (
         pool.close is not Close.FROM_TASK or finished(pool.shutdown)
     )

@@ -43,6 +43,9 @@ def _option_group(*options: Callable[[Command], Command]) -> Callable[[Command],
 json_option = click.option(
     "--json", is_flag=True, expose_value=False, help="Print one JSON object."
 )
+full_option = click.option(
+    "--full", is_flag=True, help="Show every step of a trace, with none folded."
+)
 selection_options = _option_group(
     click.option(
         "--property", "properties", metavar="NAME", multiple=True, help="Check only these."

@@ -16,6 +16,7 @@ from poolcheck.cli.common import (
     VIOLATED,
     Reply,
     echo_safely,
+    full_option,
     json_option,
     limit_options,
     selection_options,
@@ -61,6 +62,7 @@ def poolcheck() -> None:
 @limit_options
 @click.option("--random", type=int, metavar="RUNS", help="Try random runs; never says holds.")
 @click.option("--seed", type=int, default=0, metavar="N", help="The seed of --random.")
+@full_option
 @output_option("--save-trace", OutputKind.TRACE, "Save the traces that are found.")
 @html_option
 @junit_option
@@ -69,6 +71,7 @@ def check(
     model: tuple[type[Model], str],
     options: dict[str, Any],
     no_reduce: bool,
+    full: bool,
     save_trace: Path | None,
     html: Path | None,
     junit: Path | None,
@@ -82,7 +85,7 @@ def check(
 
     def show_now(found: PropertyResult) -> None:
         clear_progress_line()
-        echo_safely(f"{format_early_violation(found)}\n")
+        echo_safely(f"{format_early_violation(found, full=full)}\n")
         shown.append(found.name)
 
     is_json = sys.stdout is sys.stderr  # See `main.run`.
@@ -98,7 +101,7 @@ def check(
         )
     witnesses = bool(settings["properties"])
     write_outputs(result, save_trace, junit, html, witnesses=witnesses)
-    text = format_result(result, witnesses=witnesses, shown=shown)
+    text = format_result(result, witnesses=witnesses, shown=shown, full=full)
     return Reply(STATUS[result.verdict], text, result_json(result))
 
 

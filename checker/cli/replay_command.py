@@ -13,6 +13,7 @@ from poolcheck.cli.common import (
     VIOLATED,
     Reply,
     error_reply,
+    full_option,
     java_options,
     json_option,
 )
@@ -24,7 +25,7 @@ from poolcheck.frontends.python.catalog import registered
 from poolcheck.frontends.python.scenario import unknown
 from poolcheck.report.output_files import OutputKind, discard_output, write_output
 from poolcheck.report.page import traces_page, write_page
-from poolcheck.report.result import JSON_FORMAT, trace_json
+from poolcheck.report.result import JSON_FORMAT, format_traces, trace_json
 from poolcheck.results.trace import Trace
 from poolcheck.results.trace_file import load_traces
 
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
     "Also write one Java file that reproduces it through public hooks.",
 )
 @java_options
+@full_option
 @html_option
 @json_option
 def replay(
@@ -54,6 +56,7 @@ def replay(
     java_home: Path | None,
     source: Path | None,
     classpath: str | None,
+    full: bool,
     html: Path | None,
 ) -> Reply:
     """Run a trace that --save-trace saved, step by step, on the reference interpreter."""
@@ -95,7 +98,7 @@ def replay(
         },
     }
     status = VIOLATED if violated else HOLDS
-    parts = list(map(str, traces))
+    parts = format_traces(traces, full=full)
     if jvm:
         from poolcheck.report.jvm import format_reproduction, reproduction_json
 

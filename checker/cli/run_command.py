@@ -7,6 +7,7 @@ import click
 from poolcheck.cli.common import (
     STATUS,
     Reply,
+    full_option,
     json_option,
 )
 from poolcheck.cli.output_options import WritingCommand, html_option, junit_option, output_option
@@ -46,6 +47,7 @@ from poolcheck.results.extent import Scope
 @click.option("--package", multiple=True, hidden=True, expose_value=False)  # All are controlled.
 @click.option("--timeout", type=float, metavar="SECONDS", help="Stop searching after this long.")
 @click.option("--max-memory", metavar="SIZE", help="Such as 2G. Default: 80% of what is free.")
+@full_option
 @output_option("--save-trace", OutputKind.TRACE, "Save the trace that is found.")
 @html_option
 @junit_option
@@ -59,6 +61,7 @@ def run(
     jobs: int | None,
     timeout: float | None,
     max_memory: str | None,
+    full: bool,
     save_trace: Path | None,
     html: Path | None,
     junit: Path | None,
@@ -98,4 +101,4 @@ def run(
         "guards": result.guards,
         "timeouts_needed": result.timeouts_needed,
     }
-    return Reply(STATUS[result.verdict], format_result(result), data)
+    return Reply(STATUS[result.verdict], format_result(result, full=full), data)

@@ -1,9 +1,8 @@
 """Turns an engine's witness, which is only a schedule, into the trace that a user reads."""
 
 from poolcheck.engines.interface import Witness
-from poolcheck.engines.tracing.nearest import nearest_passing
 from poolcheck.engines.tracing.replay import Replay
-from poolcheck.engines.tracing.witness import trace_of
+from poolcheck.engines.tracing.witness import trace_with_cause
 from poolcheck.frontends.interface import Identity, Translation
 from poolcheck.results.trace import Trace, Turn
 
@@ -13,15 +12,22 @@ def explained_trace(
 ) -> Trace:
     """Replay the witness and add the command that finds it again.
 
-    With `nearest`, also search for the most similar run that passes.
+    With `nearest`, also keep the most similar run that passes.
     """
-    program, outcome = translation.program, translation.source.outcome
-    trace = trace_of(witness, program.goal(goal), program, outcome)
+    program, source = translation.program, translation.source
+    trace = trace_with_cause(
+        witness,
+        program.goal(goal),
+        program,
+        source.outcome,
+        source.describe_failure,
+        nearest=nearest,
+    )
     trace.model, trace.options = identity.model, identity.options
     trace.selected, trace.scenario = identity.translated, identity.arguments
     trace.command = f"poolcheck check {identity.arguments} --property {goal}"
-    if nearest:
-        trace.nearest = nearest_passing(program, outcome, trace)
+    if trace.nearest:
+        trace.nearest.model, trace.nearest.scenario = trace.model, trace.scenario
     return trace
 
 

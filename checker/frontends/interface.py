@@ -22,6 +22,9 @@ class SourceInformation(Protocol):
     def outcome(self, state: State) -> str:
         """Describe an end state in the user's terms."""
 
+    def describe_failure(self, state: State, has_ended: bool) -> str:
+        """A sentence on the last state of a trace, in the user's terms. It may be empty."""
+
     def unused_code(self, covered: Collection[Position | str]) -> list[UnusedCode]:
         """The user's lines that are not among those that a search covered."""
 

@@ -63,6 +63,8 @@ class RoutineBuilder(ABC, Generic[K, V]):
     def __init__(self, position: Position, nothing: V) -> None:
         self.position = position
         """The source line that is being translated."""
+        self.testing = ""
+        """The source text of the innermost condition that is being translated."""
         self.nothing = nothing
         """The value that a jump sends when it is given none."""
         self.entry = Block()
@@ -112,7 +114,12 @@ class RoutineBuilder(ABC, Generic[K, V]):
     def begin_step(self, kind: ops.StepKind, operation: str = "", probe: ops.Probe = None) -> None:
         """Let other threads run here. The arguments describe the step that follows."""
         following = self.new_block()
-        self.end(ops.Step(following, self.position, kind, operation, probe), following)
+        step = ops.Step(following, self.position, kind, operation, probe, origin=self.origin())
+        self.end(step, following)
+
+    def origin(self) -> Position | None:
+        """See `ops.Step.origin`."""
+        return None
 
     def copy_at_once(self, copies: Sequence[tuple[Var, Operand]]) -> None:
         """Copy each operand to its register, reading all the operands before writing any."""
@@ -140,7 +147,7 @@ class RoutineBuilder(ABC, Generic[K, V]):
             self.goto(yes if condition.value else no)
             return
         first, second = self.new_block(), self.new_block()
-        self.end(ops.Branch(condition, first, second))
+        self.end(ops.Branch(condition, first, second, self.testing))
         yes.arrivals.append((first, self.variables, self.nothing))
         no.arrivals.append((second, dict(self.variables), self.nothing))
 

@@ -265,6 +265,8 @@ class RaiseNote:
     message: str = ""
     is_interrupt: bool = False
     """It is the exception with which a blocking call answers an interrupt."""
+    position: Position | None = field(default=None, compare=False)
+    """The innermost line of the user's own."""
 
 
 @dataclass(slots=True)
@@ -323,6 +325,8 @@ class Branch:
     condition: Operand
     yes: Block
     no: Block
+    test: str = field(default="", compare=False)
+    """For display: the test in the user's source that it comes from, if there is one."""
 
 
 class StepKind(Enum):
@@ -361,6 +365,12 @@ class Step:
     probe: Probe = None
     daemon: bool = False
     """Whether a thread that is about to take this step is a daemon."""
+    origin: Position | None = None
+    """If `position` is in a library: the innermost line of the user's own that is running."""
+
+    @property
+    def own_position(self) -> Position:
+        return self.origin or self.position
 
 
 @dataclass(slots=True)

@@ -109,6 +109,8 @@ class Program:
     """The threads that have already started in the initial state."""
     goals: list[Goal]
     fairness: Fairness = Fairness.WEAK
+    shows_libraries: bool = False
+    """Whether a trace gives a library's line as well as the user's. See `ops.Step.origin`."""
     spellings: dict[str, str] = field(default_factory=dict)
     """The source language's own words for None, True, False and the like."""
 

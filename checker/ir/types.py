@@ -53,6 +53,8 @@ class Kind:
     """For display only."""
     labels: list[str] = field(default_factory=list)
     """The name of each object that exists in the initial state. Empty for a dynamic kind."""
+    shown_labels: dict[int, str] = field(default_factory=dict)
+    """By slot, what a trace shows in place of a label. A saved schedule has the label."""
     parent: Kind | None = None
     """For a part of a dynamic object: the kind whose constructor creates the part."""
     holder: Kind | None = None
@@ -270,10 +272,14 @@ class Field:
     role: FieldRole = FieldRole.PLAIN
     part: int | None = None
     """A tuple is stored as one field for each of its values. This says which, counting from 0."""
+    part_name: str = ""
+    """Its name in a NamedTuple."""
 
     @property
     def subscript(self) -> str:
-        """What follows the name on display: "[1]" for a part of a tuple, otherwise nothing."""
+        """What follows the name on display: "[1]" or ".idle" for a part of a tuple."""
+        if self.part_name:
+            return f".{self.part_name}"
         return "" if self.part is None else f"[{self.part}]"
 
     def __repr__(self) -> str:

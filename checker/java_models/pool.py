@@ -218,6 +218,10 @@ class JavaPool(JavaModel, Pool, abstract=True):
         with self._guest.machine.running(observing=True):
             return super().outcome()
 
+    def describe_failure(self, has_ended: bool) -> str:
+        with self._guest.machine.running(observing=True):
+            return super().describe_failure(has_ended)
+
     @at_end
     def terminates(self) -> bool:
         """In the end a closed pool has no thread left, and says that it is terminated."""

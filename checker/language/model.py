@@ -161,6 +161,13 @@ class Model:
         """
         return False
 
+    def describe_failure(self, has_ended: bool) -> str:
+        """Open a trace with a sentence on its last state. This runs as ordinary Python.
+
+        `has_ended` says that no thread can move any more.
+        """
+        return ""
+
     def outcome(self) -> str:
         """Describe an end state, for `--outcomes`. Like `setup`, this runs as ordinary Python."""
         options = options_of(type(self)).values()
@@ -191,3 +198,8 @@ def options_of(model: type[Model]) -> dict[str, tuple[str, Option]]:
     for name, each in own_first:
         by_flag.setdefault(each.flag or name.replace("_", "-"), (name, each))
     return by_flag
+
+
+def own_modules(model: type) -> set[str]:
+    """The modules that define the model and its bases, except for bases that are `abstract`."""
+    return {cls.__module__ for cls in model.__mro__ if not vars(cls).get("abstract", True)}

@@ -17,19 +17,21 @@ from poolcheck.results.verdicts import PropertyResult, Result, UnusedCode, Verdi
 JSON_FORMAT = 1
 
 
-def format_early_violation(found: PropertyResult) -> str:
+def format_early_violation(found: PropertyResult, *, full: bool) -> str:
     assert found.trace
-    return f"{format_trace(shareable(found.trace))}\n\nThe search for other violations goes on."
+    return f"{format_trace(found.trace, full=full)}\n\nThe search for other violations goes on."
 
 
-def format_result(result: Result, *, witnesses: bool = False, shown: Collection[str] = ()) -> str:
+def format_result(
+    result: Result, *, witnesses: bool = False, shown: Collection[str] = (), full: bool = False
+) -> str:
     """The result as text. Verdicts come last, so that they stay on screen after long traces.
 
     `shown` names the properties whose traces have been printed already.
     """
     result = shareable(result)
     traces = [it.trace for it in result.properties.values() if it.trace and it.name not in shown]
-    parts = [format_trace(trace) for trace in traces if trace.violation or witnesses]
+    parts = format_traces([it for it in traces if it.violation or witnesses], full=full)
     if result.growth:
         parts.append(format_growth(result.growth, str(result.stop)))
     if result.outcomes is not None:
@@ -50,6 +52,20 @@ def format_result(result: Result, *, witnesses: bool = False, shown: Collection[
     left_out = [f"{name}, as {why}" for name, why in result.left_out.items()]
     parts += [paragraph(f"Left out: {'; '.join(left_out)}.")] if left_out else []
     return "\n\n".join([*parts, _summary(result)])
+
+
+def format_traces(traces: list[Trace], *, full: bool) -> list[str]:
+    """A run that violates several properties is listed once."""
+    parts = []
+    for place, trace in enumerate(traces):
+        same = (it.property for it in traces[:place] if _is_same_run(it, trace) and not full)
+        parts.append(format_trace(trace, full=full, same_as=next(same, "")))
+    return parts
+
+
+def _is_same_run(one: Trace, other: Trace) -> bool:
+    first, second = ([(it.thread, it.action) for it in each.steps] for each in (one, other))
+    return bool(first) and first == second and one.loop_from == other.loop_from
 
 
 def _rarities(result: Result) -> str:

@@ -1,16 +1,18 @@
 """A trace as text, in 100 columns."""
 
 import re
-from collections import Counter
-from itertools import zip_longest
+from collections import Counter, defaultdict
+from dataclasses import replace
+from itertools import groupby, zip_longest
 from pathlib import PurePath
-from textwrap import TextWrapper, fill
+from textwrap import TextWrapper, fill, shorten
 
 from poolcheck.results.sharing import shareable
-from poolcheck.results.trace import Trace, TraceStep
+from poolcheck.results.trace import SourceLine, Trace, TraceStep
 
 WIDTH = 100
 _ACTION_WIDTH, _LOCKS_WIDTH, _SOURCE_WIDTH = 37, 9, 38
+_BEFORE_SOURCE = _ACTION_WIDTH + _LOCKS_WIDTH + 11
 _STEPS_OF_GROWTH = 20
 
 
@@ -35,7 +37,8 @@ def command_lines(command: str, lead: str) -> str:
     return "\n".join(lines)
 
 
-def format_trace(trace: Trace) -> str:
+def format_trace(trace: Trace, *, full: bool = False, same_as: str = "") -> str:
+    """`full` shows folded steps too. `same_as` names a property whose trace had these steps."""
     trace = shareable(trace)  # Before wrapping, which could split a secret and leave it in.
     heading = f"{trace.property} is {'violated' if trace.violation else 'reached'}"
     proof = "the fewest possible" if trace.minimal else "not proven to be the fewest"
@@ -46,21 +49,32 @@ def format_trace(trace: Trace) -> str:
     lines = [
         paragraph(f"{heading}: {trace.meaning}" if trace.meaning else f"{heading}.", "", "  "),
         "",
-        paragraph(trace.cause, "  "),
-        "",
-        f"  {size}, {proof}.",
+        *(paragraph(line, "  ", "    ") for line in trace.cause.splitlines()),
         "",
     ]
+    if same_as:
+        return "\n".join([*lines, f"  The steps are those of {same_as}, above."])
+    folded = 0 if full else sum(step.folded for step in trace.steps)
+    hint = f" {folded} are folded; --full shows them." if folded else ""
+    lines += [paragraph(f"{size}, {proof}.{hint}", "  "), ""]
     if trace.steps:
         holding = f"{'holding':{_LOCKS_WIDTH}}"
         lines.append(f"{'step':>5}  {'':{_ACTION_WIDTH}}  {holding} {'line':>4}  source")
-    previous = None
-    for step in trace.steps:
-        if step.number == trace.loop_from:
-            lines.append(_banner("the loop begins"))
-            previous = previous if step.preempts else None
-        lines += _header(step, previous) + _rows(step, previous)
-        previous = step
+    previous: TraceStep | None = None
+    announce = True
+    for is_folded, stretch in groupby(trace.steps, lambda step: step.folded and not full):
+        if is_folded:
+            steps = list(stretch)
+            lines.append(_fold(steps))
+            announce = previous is None or {it.thread for it in steps} != {previous.thread}
+            previous = replace(steps[-1], file="", line=0, inside=None)
+            continue
+        for step in stretch:
+            if step.number == trace.loop_from:
+                lines.append(_banner("the loop begins"))
+                announce = True
+            lines += _header(step, previous, announce) + _rows(step, previous)
+            previous, announce = step, False
     if trace.loop_from:
         lines.append(_banner(f"back to step {trace.loop_from}, for ever"))
     lines += (
@@ -87,7 +101,7 @@ def format_growth(trace: Trace, cause: str) -> str:
         "",
     ]
     for step, previous in zip(shown, [None, *shown], strict=False):
-        lines += _header(step, previous) + _rows(step, previous)
+        lines += _header(step, previous, not previous) + _rows(step, previous)
     places = Counter(at for at in trace.threads.values() if at != "finished")
     lines += [
         "",
@@ -108,15 +122,44 @@ def _banner(text: str) -> str:
     return f"  >> {text} ".ljust(WIDTH, ">")
 
 
-def _header(step: TraceStep, previous: TraceStep | None) -> list[str]:
-    place = f"in {step.function}" * bool(step.function)
-    place += f" ({PurePath(step.file).name})" if step.file else ""
-    if previous is None or previous.thread != step.thread:
+def _fold(steps: list[TraceStep]) -> str:
+    functions: dict[str, dict[str, None]] = defaultdict(dict)
+    for step in steps:
+        functions[step.thread][(step.inside or step).function] = None
+    places = "; ".join(
+        f"{thread} in {', '.join(filter(None, names))}".removesuffix(" in ")
+        for thread, names in functions.items()
+    )
+    lead = f"  ...  steps {steps[0].number} to {steps[-1].number}: "
+    return lead + shorten(places, WIDTH - len(lead), placeholder=" ...")
+
+
+def _header(step: TraceStep, previous: TraceStep | None, announce: bool) -> list[str]:
+    """Says which thread runs and in which function, as far as that has changed."""
+    lines = []
+    if announce or previous is None or previous.thread != step.thread:
         preempts = f", preempting {previous.thread}," if step.preempts and previous else ""
-        title = f"{step.thread}{preempts} {place}".rstrip(", ")
-        return [f"  == {title} ".ljust(WIDTH, "=")[:WIDTH]]
-    moved = (previous.file, previous.function) != (step.file, step.function)
-    return [f"{'':{_ACTION_WIDTH + _LOCKS_WIDTH + 11}}{place}"[-WIDTH:]] if moved else []
+        title = f"{step.thread}{preempts} {_place(step)}".rstrip(", ")
+        lines, previous = [f"  == {title} ".ljust(WIDTH, "=")[:WIDTH]], None
+    elif _place(step) != _place(previous):
+        lines = [f"{'':{_BEFORE_SOURCE}}{_place(step)}"[-WIDTH:]]
+    if step.inside:
+        is_new_call = not (previous and previous.inside and _at(previous) == _at(step))
+        if is_new_call:
+            lines += _columns([], [], [], [str(step.line)], _wrap(step.source, _SOURCE_WIDTH))
+        if is_new_call or _place(step.inside) != _place(previous and previous.inside):
+            lines.append(f"{'':{_BEFORE_SOURCE}}> {_place(step.inside)}"[-WIDTH:])
+    return lines
+
+
+def _place(at: TraceStep | SourceLine | None) -> str:
+    if at is None:
+        return ""
+    return f"in {at.function}" * bool(at.function) + f" ({PurePath(at.file).name})" * bool(at.file)
+
+
+def _at(place: TraceStep | SourceLine) -> tuple[str, int]:
+    return place.file, place.line
 
 
 class _CodeWrapper(TextWrapper):
@@ -134,18 +177,25 @@ def _rows(step: TraceStep, previous: TraceStep | None) -> list[str]:
     first, separator, rest = step.action.partition("; ")
     stale = f" [stale\0after\0step\0{step.stale_at}]" if step.stale_at else ""
     action = first + stale + separator + rest
-    repeated = previous and (previous.thread, previous.file, previous.line) == (
-        step.thread,
-        step.file,
-        step.line,
-    )
-    columns = (
+    at = step.inside or step
+    is_same_thread = previous and previous.thread == step.thread
+    repeated = previous and is_same_thread and _at(previous.inside or previous) == _at(at)
+    source = _wrap(at.source, _SOURCE_WIDTH - 2 * bool(step.inside))
+    return _columns(
         [str(step.number)],
         _wrap(action, _ACTION_WIDTH),
-        [lock.rpartition(".")[2].lstrip("_")[:_LOCKS_WIDTH] for lock in step.locks],
-        [str(step.line or "")],
-        [] if repeated else _wrap(step.source, _SOURCE_WIDTH),
+        [_short_lock(lock) for lock in step.locks],
+        [str(at.line or "")],
+        [] if repeated else ["> " * bool(step.inside) + line for line in source],
     )
+
+
+def _short_lock(name: str) -> str:
+    name = name.rpartition(".")[2].lstrip("_")
+    return name if len(name) <= _LOCKS_WIDTH else f"{name[: _LOCKS_WIDTH - 2]}.."
+
+
+def _columns(*columns: list[str]) -> list[str]:
     rows = (
         f"{number:>5}  {text:{_ACTION_WIDTH}}  {lock:{_LOCKS_WIDTH}} {line:>4}  {code}"
         for number, text, lock, line, code in zip_longest(*columns, fillvalue="")

@@ -10,8 +10,16 @@ Turn: TypeAlias = tuple[str, list[int | str]]
 
 
 @dataclass
+class SourceLine:
+    file: str
+    line: int
+    function: str
+    source: str
+
+
+@dataclass
 class TraceStep:
-    """One step of a trace: which thread did what, and at which line of the source."""
+    """One step of a trace: which thread did what, and at which line of the user's own source."""
 
     number: int
     thread: str
@@ -32,6 +40,10 @@ class TraceStep:
     timed_out: bool = False
     changes: dict[str, str | None] = field(default_factory=dict)
     """The new values in the state, by name; None for what no longer exists."""
+    inside: SourceLine | None = None
+    """If the step is taken in a library that this line has called: the library's line."""
+    folded: bool = False
+    """Whether it is in a stretch that the text of the trace leaves out, unless asked not to."""
 
 
 @dataclass
@@ -43,7 +55,7 @@ class Trace(Printable):
     violation: bool
     """True for a counterexample. False for a witness, which reaches a `sometimes` property."""
     cause: str
-    """A summary, in words, of the steps that lead to the violation."""
+    """What went wrong and why, in a few lines of prose."""
     steps: list[TraceStep]
     values: list[str]
     """Lines that describe the last state, such as `size = 2`."""

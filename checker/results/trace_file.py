@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -16,6 +17,7 @@ FORMAT = 3
 
 Format 2 added the state, the released locks and the loop, which all have defaults. From format 3,
 `$NAME` in the fields that a replay reads is an environment variable, and `$$` is a dollar sign.
+Its steps can be `inside` a library and `folded`.
 """
 
 MAX_BYTES = 50_000_000
@@ -59,7 +61,7 @@ def encode_traces(traces: list[Trace]) -> bytes:
 def _saved(trace: Trace) -> dict[str, Any]:
     shared = shareable(trace)
     saved = {key: it for key, it in vars(shared).items() if key not in _UNSAVED}
-    saved["steps"] = [vars(step) for step in shared.steps]
+    saved["steps"] = [asdict(step) for step in shared.steps]
     template = environment().template
     saved["model"] = template(trace.model, is_path=True)
     # A bundled model has no secret among its options, and must replay on any machine.

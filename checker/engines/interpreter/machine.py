@@ -43,6 +43,8 @@ class Move:
     """The state after the step."""
     choices: list[Datum] = field(default_factory=list)
     events: list[ExecutedOp] = field(default_factory=list)
+    branches: list[tuple[int, ops.Branch]] = field(default_factory=list)
+    """Each with the number of events before it."""
     blocked: bool = False
     beyond: bool = False
     """It went past a limit, so its result is unknown. It is listed as blocked."""
@@ -191,6 +193,7 @@ class _Run:
                 raise ModelError(Problem(step.position, *ENDLESS_STEP))
             match end:
                 case ops.Branch():
+                    self.move.branches.append((len(self.move.events), end))
                     block = end.yes if self._value(end.condition) else end.no
                 case ops.Jump() | ops.Repeat():
                     block = end.target

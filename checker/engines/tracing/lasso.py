@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from poolcheck.engines.interpreter.machine import ExecutedOp
 from poolcheck.engines.interpreter.state import State
+from poolcheck.engines.tracing.effects import Failure
 from poolcheck.engines.tracing.preemptions import hidden_at_preemptions
 from poolcheck.engines.tracing.replay import Diverged, Replay
 from poolcheck.ir import ops
@@ -53,7 +54,16 @@ class LassoReplay(Replay):
 
     def trace(self, schedule: list[Turn], about: Goal, *, minimal: bool) -> Trace:
         trace = super().trace(schedule, about, minimal=minimal)
-        since = self._owed_since if any(it is self._owed_since for it in trace.steps) else None
+        if self._loop:
+            repeated = self._repeated(self._loop)
+            trace.loop_turn = self._loop_turn
+            trace.preemptions -= sum(step.preempts for step in repeated)
+            trace.loop_from = repeated[0].number if repeated else None
+        return trace
+
+    def failure(self, about: Goal, describe: Callable[[State, bool], str]) -> Failure:
+        failure = super().failure(about, describe)
+        since = self._owed_since if any(it.step is self._owed_since for it in self.run) else None
         when = f"step {since.number}" if since else "the start"
         lead = {
             "progress": "Work is left",
@@ -61,15 +71,16 @@ class LassoReplay(Replay):
             "leads_to": f"{about.trigger and about.trigger.label} is true after {when}, "
             "and from then on the property never is",
         }[about.form]
-        if self._loop is None:
-            trace.cause = f"{lead}, and the run ends. {trace.cause}"
-            return trace
-        repeated = [it.effects.step for it in self._taken[self._loop.first_turn :] if it.shown]
-        trace.loop_turn = self._loop_turn
-        trace.preemptions -= sum(step.preempts for step in repeated)
-        trace.loop_from = repeated[0].number if repeated else None
-        trace.cause = f"{lead}, while {_repeating(repeated)} for ever.{self._left_out(self._loop)}"
-        return trace
+        if loop := self._loop:
+            repeating = _repeating(self._repeated(loop))
+            failure.lead = f"{lead}, while {repeating} for ever.{self._left_out(loop)}"
+            failure.examined |= self._dependence.last_tested
+        else:
+            failure.lead = f"{lead}, and the run ends. {failure.lead}".strip()
+        return failure
+
+    def _repeated(self, loop: _Loop) -> list[TraceStep]:
+        return [it.effects.step for it in self._taken[loop.first_turn :] if it.shown]
 
     def key(self) -> Hashable:
         """The state's key, without the ghost fields that no liveness property reads.
@@ -92,8 +103,10 @@ class LassoReplay(Replay):
             self._loop.enabled.append(
                 {it for it in threads if self.machine.can_move(self.state, it)}
             )
-            self._loop.moved.update(it for it in threads if self.names.of(it) == turn[0])
-        idle = any(self._is_idle(it) for it in self.state.threads if self.names.of(it) == turn[0])
+            self._loop.moved.update(it for it in threads if self._scheduled.of(it) == turn[0])
+        idle = any(
+            self._is_idle(it) for it in self.state.threads if self._scheduled.of(it) == turn[0]
+        )
         super()._take(turn, None)
         # When the search minimized preemptions, it did not count a thread's idle first step as a
         # switch of threads. Leave that step out here too.
@@ -102,7 +115,7 @@ class LassoReplay(Replay):
         self._turns += 1
         self._settle()
         if self._loop and not self._owed:
-            raise Diverged(f"after step {len(self._run)}, its loop satisfies {self._about.name}")
+            raise Diverged(f"after step {len(self.run)}, its loop satisfies {self._about.name}")
 
     def _needed_hidden(self) -> set[int]:
         """Look at the stem only, since the search does not minimize preemptions in the loop."""
@@ -121,7 +134,7 @@ class LassoReplay(Replay):
         elif awaited:
             self._owed = False
         elif trigger and not self._owed and self._is_marked(trigger.goal):
-            shown = [it.step for it in self._run if not it.probe]
+            shown = [it.step for it in self.run if not it.probe]
             self._owed, self._owed_since = True, shown[-1] if shown else None
 
     def _is_marked(self, name: str) -> bool:
@@ -138,7 +151,7 @@ class LassoReplay(Replay):
         else:
             real = self._about.form != "progress" and self.machine.is_end(self.state)
         if not (real and self._owed):
-            raise Diverged(f"all {len(self._run)} steps were taken, but they no longer show {name}")
+            raise Diverged(f"all {len(self.run)} steps were taken, but they no longer show {name}")
         events = self.machine.evaluate(self._goals[name], self.state).events
         return [*events, ExecutedOp(ops.Hit(name), (), None)]
 

@@ -12,12 +12,15 @@ from poolcheck.ir.types import Datum, Field, FieldRole, Ref, Type
 
 
 class Names:
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, *, for_reading: bool = False) -> None:
+        """Schedules, which are saved, do not have the clearer names that are `for_reading`."""
         self._names = {
-            Ref(kind, slot): label
+            Ref(kind, slot): kind.shown_labels.get(slot, label) if for_reading else label
             for kind in program.kinds
             for slot, label in enumerate(kind.labels)
         }
+        objects = {it.name for it in program.kinds if it not in program.threads and not it.parent}
+        self._namesakes = {it for it in program.threads if for_reading and it.name in objects}
         self._made: Counter[str] = Counter()
         self.elapsed = 0
         self._spellings = program.spellings
@@ -42,6 +45,7 @@ class Names:
                     self._names[first] = str(first.kind.template).format(*wrapped[first])
             elif isinstance(event.op, ops.New) and isinstance(event.result, Ref):
                 base, taken = event.op.kind.name, set(self._names.values())
+                base += "-thread" * (event.op.kind in self._namesakes)
                 self._made[base] += 1
                 while f"{base}-{self._made[base]}" in taken:
                     self._made[base] += 1

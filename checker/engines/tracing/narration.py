@@ -18,6 +18,7 @@ _PHRASES = {
     "__getitem__": "{owner}[{arguments}]",
     "__delitem__": "deletes {owner}[{arguments}]",
     "__eq__": "{owner} == {arguments}",
+    "__add__": "{owner} + {arguments}",
     "__iadd__": "{owner} += {arguments}",
     "__next__": "next({owner})",
 }
@@ -38,7 +39,7 @@ def narrate(move: Move, names: Names) -> str:
         elif _is_told(op):
             if isinstance(op, ops.CallNote):
                 open_calls[op.method] = len(parts)
-            parts.append(_phrase(event, names, phrases))
+            parts.append(phrase(event, names, phrases))
     return "; ".join(parts)
 
 
@@ -53,7 +54,7 @@ def only_crosses_watched_call(move: Move) -> bool:
 
 
 def _is_told(op: ops.Instruction) -> bool:
-    """Whether the instruction gets a phrase of its own. If so, `_phrase` needs a case for it."""
+    """Whether the instruction gets a phrase of its own. If so, `phrase` needs a case for it."""
     match op:
         case ops.Load():
             return op.field.mutable and not op.hidden
@@ -73,10 +74,12 @@ def _is_told(op: ops.Instruction) -> bool:
             assert_never(op)
 
 
-def _phrase(event: ExecutedOp, names: Names, phrases: dict[str, str]) -> str:
+def phrase(event: ExecutedOp, names: Names, phrases: dict[str, str] = _PHRASES) -> str:
     match event:
         case ops.Load(field=field), [Ref() as owner, *_], result:
-            return f"reads {names.field(owner, field)} = {names.value(result, field.type)}"
+            name, value = names.field(owner, field), names.value(result, field.type)
+            # An object is named after the field that it starts in.
+            return f"reads {name}" if name == value else f"reads {name} = {value}"
         case ops.Store(), _, _:
             return f"sets {written(event, names)}"
         case ops.New(), _, Ref() as created:
@@ -97,7 +100,8 @@ def written(event: ExecutedOp, names: Names) -> str:
     op, owner = event.op, event.values[0]
     assert isinstance(op, ops.Store) and isinstance(owner, Ref)
     old, new = (names.value(it, op.field.type) for it in (event.result, event.values[1]))
-    return f"{names.field(owner, op.field)}: {old} -> {new}"
+    name = names.field(owner, op.field)
+    return f"{name} = {new}" if name == old else f"{name}: {old} -> {new}"
 
 
 def shown_values(event: ExecutedOp, names: Names) -> list[str]:

@@ -8,9 +8,11 @@ to an end state on the reference interpreter, since a failure that is only put o
 import time
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 from poolcheck.engines.interpreter.machine import Machine, Move
 from poolcheck.engines.interpreter.state import State
+from poolcheck.engines.tracing.effects import Effects
 from poolcheck.engines.tracing.names import Names
 from poolcheck.engines.tracing.passing import PassingReplay
 from poolcheck.errors import ModelError
@@ -19,11 +21,12 @@ from poolcheck.ir.program import Program
 from poolcheck.ir.types import Ref
 from poolcheck.results.trace import Trace, Turn
 
-MAX_STATES = 5_000
+FEW_STATES, MAX_STATES = 400, 5_000
+"""The first is spent on every trace, and the second only for a report, if the first finds none."""
 MAX_SECONDS = 5.0
 """A fallback for models with very slow steps.
 
-Normally MAX_STATES ends the search first, which gives the same answer on every machine.
+Normally the count of states ends the search first, which gives the same answer on every machine.
 """
 
 _PATIENCE = (3, 40, MAX_STATES)
@@ -39,14 +42,19 @@ class _Spent(Exception):
     pass
 
 
+class Passing(NamedTuple):
+    trace: Trace
+    run: list[Effects]
+
+
 def nearest_passing(
-    program: Program, outcome: Callable[[State], str], trace: Trace
-) -> Trace | None:
+    program: Program, outcome: Callable[[State], str], trace: Trace, states: int
+) -> Passing | None:
     """None if no such run was found within the limits, which does not prove that there is none."""
     # A run that avoids the failure only by crashing or deadlocking explains little. So first look
     # for one that avoids those too.
     for also_avoided in (_ACCIDENTS, set()):
-        search = _Search(program, trace, also_avoided)
+        search = _Search(program, trace, also_avoided, states)
         if found := search.run(outcome):
             return found
         if not search.met_accident:
@@ -55,7 +63,7 @@ def nearest_passing(
 
 
 class _Search:
-    def __init__(self, program: Program, trace: Trace, also_avoided: set[str]) -> None:
+    def __init__(self, program: Program, trace: Trace, also_avoided: set[str], states: int) -> None:
         self.met_accident = False
         self._machine = Machine(program)
         self._trace = trace
@@ -65,7 +73,7 @@ class _Search:
         self._avoided = also_avoided if liveness else also_avoided | {trace.property}
         self._goals = [goal for goal in program.goals if goal.name in self._avoided]
         self._doomed: set[Hashable] = set()
-        self._states_left = MAX_STATES
+        self._states_left = states
         self._deadline = time.monotonic() + MAX_SECONDS
         self._points = list(self._follow(program))
 
@@ -84,7 +92,7 @@ class _Search:
             names.note_creations(move)
             state = move.state.collected()
 
-    def run(self, outcome: Callable[[State], str]) -> Trace | None:
+    def run(self, outcome: Callable[[State], str]) -> Passing | None:
         count, best, found = len(self._points), -1, None
         # First go back from the failure by 1, 2, 4, ... steps. That finds some passing run quickly,
         # even if the failure became unavoidable long before it showed.
@@ -101,14 +109,15 @@ class _Search:
                     if moves := self._depart(place, patience):
                         settled.add(place)
                         run = self._written(place, moves, outcome)
-                        if _visibly_differ(self._trace, run):
+                        if _visibly_differ(self._trace, run.trace):
                             best, found = place, run
         return found
 
-    def _written(self, place: int, moves: list[Move], outcome: Callable[[State], str]) -> Trace:
+    def _written(self, place: int, moves: list[Move], outcome: Callable[[State], str]) -> Passing:
         names = self._points[place][1].copy()
         schedule = self._trace.schedule[:place] + [_turn(move, names) for move in moves]
-        return PassingReplay(self._machine.program, outcome).beside(self._trace, schedule)
+        replay = PassingReplay(self._machine.program, outcome)
+        return Passing(replay.beside(self._trace, schedule), replay.run)
 
     def _depart(self, place: int, patience: int) -> list[Move] | None:
         """Search depth first for a passing run that leaves the trace at this step.

@@ -3,7 +3,9 @@
 from dataclasses import replace
 
 from poolcheck.engines.interpreter.state import Location
-from poolcheck.engines.tracing.replay import Replay, loaded
+from poolcheck.engines.tracing.dependence import loaded
+from poolcheck.engines.tracing.replay import Replay
+from poolcheck.engines.tracing.stale import mark_stale_reads
 from poolcheck.results.trace import Trace, Turn
 
 
@@ -15,17 +17,17 @@ class PassingReplay(Replay):
         examined = self._examined_in(failing)
         self._hide_probes(examined)
         self._show(self._shown_in(failing, schedule), examined, all_needed=False)
-        self._mark_stale_reads()
+        mark_stale_reads(self.run)
         alive = [it for it in examined if not it[0].kind.dynamic]
         return replace(
             failing,
             violation=False,
             cause="",
             start=self._start,
-            steps=[each.step for each in self._run],
+            steps=[each.step for each in self.run],
             values=list(dict.fromkeys(self._state_values(alive))),
             threads=self._standing(),
-            preemptions=sum(each.step.preempts for each in self._run),
+            preemptions=sum(each.step.preempts for each in self.run),
             minimal=False,
             schedule=schedule,
             command="",

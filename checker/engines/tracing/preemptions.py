@@ -8,7 +8,7 @@ needs a switch to or from a hidden step, that step is made visible.
 from dataclasses import dataclass
 from itertools import groupby
 
-from poolcheck.engines.tracing.causes import Effects
+from poolcheck.engines.tracing.effects import Effects
 
 
 @dataclass

@@ -7,30 +7,30 @@ from contextlib import suppress
 from poolcheck.engines.interpreter.machine import ExecutedOp, Machine, Move
 from poolcheck.engines.interpreter.state import Location, State, family_of
 from poolcheck.engines.interpreter.traps import Trap, Traps
-from poolcheck.engines.tracing.causes import (
-    CHECKED_HERE,
-    Effects,
-    StaleRead,
-    causal_sentence,
-    stale_reads,
-)
+from poolcheck.engines.tracing.clauses import CHECKED_HERE, listing
 from poolcheck.engines.tracing.contents import Contents, changes_between, listed
+from poolcheck.engines.tracing.dependence import Dependence, loaded, location_of
+from poolcheck.engines.tracing.effects import Effects, Failure
+from poolcheck.engines.tracing.endings import Ending, described
 from poolcheck.engines.tracing.names import Names
 from poolcheck.engines.tracing.narration import (
     narrate,
     only_crosses_watched_call,
+    phrase,
     shown_values,
     written,
 )
 from poolcheck.engines.tracing.preemptions import Taken, hidden_at_preemptions, mark_preemptions
+from poolcheck.engines.tracing.stale import mark_stale_reads
 from poolcheck.errors import ModelError, PoolcheckError
 from poolcheck.ir import ops, tags
-from poolcheck.ir.goals import Goal
+from poolcheck.ir.goals import ASSERTIONS, NO_DEADLOCK, NO_UNCAUGHT, Goal
 from poolcheck.ir.program import Program
 from poolcheck.ir.types import Field, FieldRole, Ref
-from poolcheck.results.trace import Trace, TraceStep, Turn
+from poolcheck.results.trace import SourceLine, Trace, TraceStep, Turn
 
-_NO_END = " From here on some threads run for ever, and nothing that they do mends it."
+_MOST_VALUES = 4
+_NO_END = "From here on some threads run for ever, and nothing that they do mends it."
 
 
 class Diverged(PoolcheckError):
@@ -56,16 +56,23 @@ class Replay:
     def __init__(self, program: Program, outcome: Callable[[State], str]) -> None:
         self.program = program
         self.machine = Machine(program)
-        self.names = Names(program)
+        self.names = Names(program, for_reading=True)
+        self._scheduled = Names(program)
         self.state = State.initial(program)
         self._outcome = outcome
-        self._run: list[Effects] = []
+        self.run: list[Effects] = []
         self._holds: dict[str, Counter[str]] = defaultdict(Counter)
         self._threads = dict.fromkeys(map(self.names.of, program.running), "finished")
         self._taken: list[Taken] = []
         self._last: Move | None = None
         self._trap: Trap | None = None
         self._start: dict[str, str] = {}
+        self._dependence = Dependence()
+        self._examined: list[Location] = []
+        self._hit: list[str] = []
+        self._announced: dict[str, set[Location]] = {}
+        """The marks that each thread's last step set, if it is about to make a plain write."""
+        self._raised: dict[str, tuple[Effects, ExecutedOp]] = {}
 
     def trace(self, schedule: list[Turn], about: Goal, *, minimal: bool) -> Trace:
         """Run the schedule, check that it hits the goal, and write it up.
@@ -75,20 +82,20 @@ class Replay:
         for place, turn in enumerate(schedule):
             self._take(turn, about.name if place == len(schedule) - 1 else None)
         evidence = self._evidence(about.name)
-        examined = loaded(evidence)
+        self._examined = examined = loaded(evidence)
+        self._hit = list(self._hit_values(evidence[-1]))
         self._hide_probes(examined)
         self._show(self._needed_hidden() if minimal else set(), examined, all_needed=minimal)
-        stale = self._mark_stale_reads()
+        mark_stale_reads(self.run)
         return Trace(
             property=about.name,
             meaning=about.meaning,
             violation=about.form != "sometimes",
-            cause=causal_sentence(self._run, stale, set(examined))
-            + (_NO_END if self._trap else ""),
-            steps=[each.step for each in self._run],
-            values=list(dict.fromkeys(self._values(evidence, examined))),
+            cause="",
+            steps=[each.step for each in self.run],
+            values=list(dict.fromkeys([*self._hit, *self._state_values(examined)])),
             threads=self._standing(),
-            preemptions=sum(each.step.preempts for each in self._run),
+            preemptions=sum(each.step.preempts for each in self.run),
             minimal=minimal,
             schedule=schedule,
             start=self._start,
@@ -100,26 +107,68 @@ class Replay:
             self._take(turn, None)
         self._hide_probes([])
         self._show(set(), [], all_needed=False)
-        steps, values = [each.step for each in self._run], list(self._state_values([]))
+        steps, values = [each.step for each in self.run], list(self._state_values([]))
         preemptions = sum(step.preempts for step in steps)
         return Trace(
             "", "", False, "", steps, values, self._standing(), preemptions, False, schedule
         )
 
-    def _mark_stale_reads(self) -> list[StaleRead]:
-        stale = stale_reads(self._run)
-        for each in stale:
-            each.read.step.stale_at = each.write.step.number
-        return stale
+    def failure(self, about: Goal, describe: Callable[[State, bool], str]) -> Failure:
+        """After `trace`. `describe` gives the model's own sentence on a state, if it has one."""
+        held = {thread: sorted(+locks) for thread, locks in self._holds.items()}
+        ending, examined = Ending(self.machine, self.state, self.names, held), set(self._examined)
+        if about.moment == "step" and (lead := self._accident(about, ending)):
+            return Failure(lead, {*self._examined, *self._dependence.last_tested})
+        has_ended = self._trap is not None or self.machine.is_end(self.state)
+        waiting = self._trap.stuck if self._trap else self.state.threads
+        stuck = [it for it in waiting if has_ended and not it.kind.is_clock]
+        stuck = stuck if about.moment in ("end", "mark") else []
+        own = ""
+        with suppress(ModelError):  # A trace is worth more than the model's sentence.
+            own = describe(self.state, has_ended)
+        read = [it for it in self._examined if not own or _is_counter(it[1])]
+        values = list(dict.fromkeys(self._described(read)))
+        is_brief = len(values) > 0 and len(examined) <= (1 if own else _MOST_VALUES)
+        sentences = [
+            f"At the end, {listing(values)}." if is_brief else "",
+            own,
+            ending.who_waits(stuck),
+        ]
+        sentences = sentences[::-1] if about.name == NO_DEADLOCK else sentences
+        lead = " ".join(filter(None, [*sentences, _NO_END if self._trap else ""]))
+        return Failure(lead, examined, ending.waits(stuck))
+
+    def _accident(self, about: Goal, ending: Ending) -> str:
+        """Says what the last step did, if that is a data race or an exception."""
+        assert self._last
+        thread = self._taken[-1].thread
+        for event in self._last.events:
+            if isinstance(event.op, ops.Remark) and event.op.tag == tags.DATA_RACE:
+                marks = loaded(self._last.events)
+                rivals = [it for it, own in self._announced.items() if own.intersection(marks)]
+                return ending.who_races(thread, event, {*rivals} - {thread})
+        if about.name not in (ASSERTIONS, NO_UNCAUGHT) or thread not in self._raised:
+            return ""
+        effects, event = self._raised[thread]
+        assert isinstance(event.op, ops.RaiseNote)
+        where = f" at {described(event.op.position)}" if event.op.position else ""
+        if about.name == ASSERTIONS:
+            values = f", with {listing(self._hit)}" if self._hit else ""
+            return f"{thread} fails an assertion{where}{values}."
+        self._examined += effects.reads
+        return f"{thread} {phrase(event, self.names)}{where}, and nothing catches it."
 
     def _take(self, turn: Turn, goal: str | None) -> None:
-        name = turn[0]
         try:
-            thread, move, names = follow(self.machine, self.state, self.names, turn)
+            thread, move, self._scheduled = follow(self.machine, self.state, self._scheduled, turn)
         except Diverged as error:
-            raise Diverged(f"after step {len(self._run)}, {error}") from None
-        self.names, self._last = names, move
+            raise Diverged(f"after step {len(self.run)}, {error}") from None
+        name, self.names, self._last = self.names.of(thread), self.names.copy(), move
+        self.names.note_creations(move)
         effects = self._record(name, self.state.threads[thread].step, move, goal)
+        others = (it for it in self.state.threads if it != thread and not it.kind.is_clock)
+        if effects.step.timed_out:
+            effects.is_early = any(self.machine.can_move(self.state, it) for it in others)
         self.state = move.state.collected()
         finishes = thread not in self.state.threads
         goes_on = not finishes and self.machine.can_move(self.state, thread)
@@ -141,21 +190,25 @@ class Replay:
                     started = isinstance(event.op, ops.Start)
                     self._threads[self.names.of(subject)] = "finished" if started else "not started"
         ghosts = {
-            _location(event): f"ghost {written(event, self.names)}"
+            location_of(event): f"ghost {written(event, self.names)}"
             for event in move.events
             if isinstance(event.op, ops.Store)
             and event.op.field.ghost
             and not event.op.constructing
         }
-        file, line, function, text = step.position
+        file, line, function, text = step.own_position
         locks = sorted(before | +holds)
-        shown = TraceStep(len(self._run) + 1, thread, action, file, line, function, text, locks)
+        shown = TraceStep(len(self.run) + 1, thread, action, file, line, function, text, locks)
         shown.released = [lock for lock in locks if holds[lock] <= 0]
+        if step.origin and self.program.shows_libraries:
+            shown.inside = SourceLine(*step.position)
         effects = self._effects(shown, move)
+        self._dependence.follow(move, effects)
         effects.ghosts = ghosts
         effects.probe = not action or only_crosses_watched_call(move)
+        self._announced[thread] = set(effects.writes) if effects.probe else set()
         if action or ghosts:
-            self._run.append(effects)
+            self.run.append(effects)
         return effects
 
     def _hide_probes(self, examined: list[Location]) -> None:
@@ -169,7 +222,7 @@ class Replay:
             read = [text for location, text in each.ghosts.items() if location in examined]
             each.step.action = "; ".join(filter(None, [each.step.action, *read]))
             turn.shown = bool(each.step.action) and (
-                not each.probe or each is self._run[-1] or not set(each.writes).isdisjoint(examined)
+                not each.probe or each is self.run[-1] or not set(each.writes).isdisjoint(examined)
             )
 
     def _needed_hidden(self) -> set[int]:
@@ -181,17 +234,20 @@ class Replay:
             turn = self._taken[place]
             turn.effects.step.action, turn.shown = turn.action, True
         mark_preemptions(self._taken, all_needed=all_needed)
-        self._run = [turn.effects for turn in self._taken if turn.shown]
-        for number, each in enumerate(self._run, 1):
+        self.run = [turn.effects for turn in self._taken if turn.shown]
+        for number, each in enumerate(self.run, 1):
             each.step.number = number
+            self._dependence.forget_unused(each)
         self._note_changes(examined)
 
     def _note_changes(self, examined: list[Location]) -> None:
         contents = Contents(self.program, {field for _, field, _ in examined})
-        self._start = before = contents.of(State.initial(self.program), Names(self.program))
-        for each in self._run:
+        self._start = before = contents.of(
+            State.initial(self.program), Names(self.program, for_reading=True)
+        )
+        for each in self.run:
             assert each.after
-            state, names = (self.state, self.names) if each is self._run[-1] else each.after
+            state, names = (self.state, self.names) if each is self.run[-1] else each.after
             after = contents.of(state, names)
             each.step.changes, before = changes_between(before, after), after
 
@@ -201,15 +257,23 @@ class Replay:
             op = event.op
             effects.notable |= isinstance(op, ops.Remark) and op.notable
             step.timed_out |= isinstance(op, ops.Remark) and op.tag == tags.TIMED_OUT
-            effects.raises |= isinstance(op, ops.RaiseNote)
+            if isinstance(op, ops.RaiseNote):
+                effects.raises, self._raised[step.thread] = True, (effects, event)
             if isinstance(op, (ops.Load, ops.Store)) and op.field.role is FieldRole.BOOKKEEPING:
                 continue
             if isinstance(op, ops.Load) and op.field.mutable and not (op.locking or op.observing):
-                effects.reads[_location(event)] = self.names.value(event.result, op.field.type)
+                effects.reads[location_of(event)] = self.names.value(event.result, op.field.type)
                 effects.direct |= not op.hidden
             elif isinstance(op, ops.Store) and not (op.locking or op.constructing):
-                effects.writes[_location(event)] = self.names.value(event.values[1], op.field.type)
+                if event.values[1] == event.result:
+                    continue
+                effects.writes[location_of(event)] = self.names.value(
+                    event.values[1], op.field.type
+                )
                 effects.direct |= not op.hidden
+                if _is_counter(op.field):
+                    owner = location_of(event)[0]
+                    effects.counters[location_of(event)] = self.names.field(owner, op.field)
         return effects
 
     def _evidence(self, name: str) -> list[ExecutedOp]:
@@ -224,7 +288,7 @@ class Replay:
             self._trap = Traps(self.machine).judge(self.state)
             real = self._trap is not None and name in self._trap.violated
         if not move or not real:
-            raise Diverged(f"all {len(self._run)} steps were taken, but they no longer show {name}")
+            raise Diverged(f"all {len(self.run)} steps were taken, but they no longer show {name}")
         events = move.events
         end = next(
             n for n, it in enumerate(events) if isinstance(it.op, ops.Hit) and it.op.name == name
@@ -232,12 +296,10 @@ class Replay:
         start = max((n for n in range(end) if events[n].op == ops.Cover(name)), default=0)
         return events[start : end + 1]
 
-    def _values(self, evidence: list[ExecutedOp], examined: list[Location]) -> Iterator[str]:
-        hit = evidence[-1]
+    def _hit_values(self, hit: ExecutedOp) -> Iterator[str]:
         assert isinstance(hit.op, ops.Hit)
         for label, value in zip(hit.op.labels, shown_values(hit, self.names), strict=True):
             yield f"{label} = {value}"
-        yield from self._state_values(examined)
 
     def _state_values(self, examined: list[Location]) -> Iterator[str]:
         # If the model's `outcome` method raises, show the trace without an outcome.
@@ -250,7 +312,10 @@ class Replay:
             for field in self.program.stored
             if field.kind is root.kind and field.role is not FieldRole.PROBE
         ]
-        for owner, field, _ in (*examined, *own):
+        yield from self._described([*examined, *own])
+
+    def _described(self, locations: list[Location]) -> Iterator[str]:
+        for owner, field, _ in locations:
             exists = not owner.kind.dynamic or family_of(owner) in self.state.families
             is_shown = field.role not in (FieldRole.LOCK_REENTRIES, FieldRole.BOOKKEEPING)
             if exists and is_shown and field in self.program.stored and not owner.kind.template:
@@ -269,7 +334,7 @@ class Replay:
         for thread, (step, _) in self.state.threads.items():
             verb = "can go on" if self.machine.can_move(self.state, thread) else "waits"
             verb += " for ever" if self._trap and thread in self._trap.stuck else ""
-            _, line, function, text = step.position
+            _, line, function, text = step.own_position
             standing[self.names.of(thread)] = f"{verb} at line {line} of {function}: {text}"
         for kind in self.program.threads:
             if kind.is_clock:
@@ -280,14 +345,6 @@ class Replay:
         return standing
 
 
-def loaded(events: list[ExecutedOp]) -> list[Location]:
-    """The locations that these instructions read."""
-    return [_location(it) for it in events if isinstance(it.op, ops.Load)]
-
-
-def _location(event: ExecutedOp) -> Location:
-    op, owner = event.op, event.values[0]
-    assert isinstance(op, (ops.Load, ops.Store)) and isinstance(owner, Ref)
-    index = event.values[-1] if op.index else 0
-    assert isinstance(index, int)
-    return owner, op.field, index
+def _is_counter(field: Field) -> bool:
+    is_plain = field.role in (FieldRole.PLAIN, FieldRole.VALUE) and not (field.ghost or field.array)
+    return is_plain and field.type.numeric and field.type.unbounded

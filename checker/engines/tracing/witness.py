@@ -4,7 +4,9 @@ from collections.abc import Callable
 
 from poolcheck.engines.interface import Witness
 from poolcheck.engines.interpreter.state import State
+from poolcheck.engines.tracing.causes import explain
 from poolcheck.engines.tracing.lasso import LassoReplay
+from poolcheck.engines.tracing.nearest import FEW_STATES, MAX_STATES, nearest_passing
 from poolcheck.engines.tracing.replay import Replay
 from poolcheck.ir.goals import Goal
 from poolcheck.ir.program import Program
@@ -15,9 +17,36 @@ def trace_of(
     witness: Witness, goal: Goal, program: Program, outcome: Callable[[State], str]
 ) -> Trace:
     """`outcome` describes an end state. Raises Diverged unless the run really hits the goal."""
-    replay = (
-        LassoReplay(program, outcome, goal, witness.loop_turn)
-        if goal.is_liveness
-        else Replay(program, outcome)
-    )
+    replay = _replay_for(witness, goal, program, outcome)
     return replay.trace(witness.schedule, goal, minimal=witness.minimal)
+
+
+def trace_with_cause(
+    witness: Witness,
+    goal: Goal,
+    program: Program,
+    outcome: Callable[[State], str],
+    describe_failure: Callable[[State, bool], str],
+    *,
+    nearest: bool,
+) -> Trace:
+    """With `nearest`, it keeps the nearest passing run, and looks for longer if need be."""
+    replay = _replay_for(witness, goal, program, outcome)
+    trace = replay.trace(witness.schedule, goal, minimal=witness.minimal)
+    is_wanted = trace.violation or nearest
+    passing = nearest_passing(program, outcome, trace, FEW_STATES) if is_wanted else None
+    failure = replay.failure(goal, describe_failure)
+    trace.cause = explain(replay.run, failure, passing.run if passing and trace.violation else None)
+    for step in trace.steps[trace.loop_from - 1 :] if trace.loop_from else ():
+        step.folded = False
+    if nearest and (passing := passing or nearest_passing(program, outcome, trace, MAX_STATES)):
+        trace.nearest = passing.trace
+    return trace
+
+
+def _replay_for(
+    witness: Witness, goal: Goal, program: Program, outcome: Callable[[State], str]
+) -> Replay:
+    if goal.is_liveness:
+        return LassoReplay(program, outcome, goal, witness.loop_turn)
+    return Replay(program, outcome)

@@ -124,7 +124,7 @@ class JavaGuest(Guest):
         return self.starts(thread) or self._entry.position(self._entry.body.ops[0].line)
 
     def finish(self, program: Program, facts: Facts, queries: Sequence[Routine]) -> None:
-        program.spellings = _SPELLINGS
+        program.spellings, program.shows_libraries = _SPELLINGS, True
         attributes = [each for group in facts.attributes.values() for each in group.values()]
         numbers = {
             each.fields[0]: each

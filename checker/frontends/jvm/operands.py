@@ -78,6 +78,8 @@ class Operands(Messaging[Value], ABC):
             receiver,
             self.b.site,
             not method,
+            called_at=self.b.position,
+            ownership=(not method.owner.is_jdk) + method.owner.is_from_source if method else 0,
             method=method,
         )
 
@@ -331,7 +333,8 @@ class Operands(Messaging[Value], ABC):
             kind = exception.type.kinds[0]
             cls = b.heap.classes[kind]
             if is_noted and not b.observer:
-                b.emit(ops.RaiseNote(cls.__name__, self._message_of(kind)))
+                where = b.origin() or b.position
+                b.emit(ops.RaiseNote(cls.__name__, self._message_of(kind), position=where))
             b.leave(cls, exception)
             raise DeadEnd
 

@@ -167,6 +167,10 @@ class Walker(Evaluator[Value]):
                     self._push(callee(), split(called.descriptor)[1])
                 elif (sites := recorded_sites.get()) and op.name in MARKED and not b.instant:
                     self._perform_marked(op, sites)
+                elif any(it.name in ("branch", "switch") for it in code[index : index + 3]):
+                    text = b.position.text.removesuffix("{").strip() or f"line {op.line}"
+                    with b.setting(testing=text):
+                        self.perform(op)
                 else:
                     self.perform(op)
                 if b.constructions and b.block:

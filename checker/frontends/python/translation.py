@@ -11,7 +11,7 @@ from poolcheck.errors import UsageError
 from poolcheck.frontends.interface import Translation
 from poolcheck.frontends.python.scenario import Scenario, python_error
 from poolcheck.frontends.timing import Timing
-from poolcheck.frontends.translator.coverage import own_modules, unused_code
+from poolcheck.frontends.translator.coverage import unused_code
 from poolcheck.frontends.translator.facts import Facts
 from poolcheck.frontends.translator.heap import Heap
 from poolcheck.frontends.translator.mutation import Mutation, mutations_of
@@ -24,7 +24,7 @@ from poolcheck.frontends.translator.translate import translate
 from poolcheck.ir import ops
 from poolcheck.ir.position import Position
 from poolcheck.ir.program import Program
-from poolcheck.language.model import Model
+from poolcheck.language.model import Model, own_modules
 from poolcheck.language.properties import Property
 from poolcheck.results.verdicts import UnusedCode
 from poolcheck.transforms.prepare import prepare, with_lighter_ghosts
@@ -38,6 +38,9 @@ class ModelSource:
 
     def outcome(self, state: State) -> str:
         return self.describe(state, lambda model: model.outcome())
+
+    def describe_failure(self, state: State, has_ended: bool) -> str:
+        return self.describe(state, lambda model: model.describe_failure(has_ended))
 
     def describe(self, state: State, how: Callable[[Model], str]) -> str:
         """Call `how` on the model, with its objects temporarily set to this state's values."""

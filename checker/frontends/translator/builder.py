@@ -86,6 +86,9 @@ class InlinedCall:
     """The variables that are kept in objects, since nested functions see them change."""
     at_yield: Callable[[Value], None] | None = None
     """For a generator: translates the body of the loop or the `with` statement that uses it."""
+    called_at: Position | None = None
+    ownership: int = 0
+    """0 for poolcheck's code or the JDK's. Otherwise, the more it is the user's, the higher."""
 
     def is_in_open_loop(self, position: Position) -> bool:
         """Whether that line is in a loop with no set number of rounds."""
@@ -224,6 +227,14 @@ class Builder(RoutineBuilder[Key, Value]):
         """Whether the observer that is being translated has made such objects for itself."""
         return self.facts.made_by.get(kind) == self.observer
 
+    def origin(self) -> Position | None:
+        frames = self.frames
+        most = max((it.ownership for it in frames), default=0)
+        visible = [place for place, it in enumerate(frames) if not it.hidden]
+        if not most or frames[visible[-1]].ownership == most:
+            return None
+        return frames[max(it for it in visible if frames[it].ownership == most) + 1].called_at
+
     def locate(self, node: ast.AST) -> None:
         if not self.frame.hidden:
             self.position = self.frame.source.position(node)
@@ -341,7 +352,8 @@ class Builder(RoutineBuilder[Key, Value]):
             not (exception is StopIteration and self.frames and self.frame.hidden)
             and not self.observer
         ):
-            self.emit(ops.RaiseNote(exception.__name__, why, exception is Interrupted))
+            where = self.origin() or self.position
+            self.emit(ops.RaiseNote(exception.__name__, why, exception is Interrupted, where))
         self.leave(exception, value or plain_exception(exception))
 
     @contextmanager

@@ -9,7 +9,7 @@ from poolcheck.frontends.translator.source import Source, find_source
 from poolcheck.frontends.translator.statements import is_docstring
 from poolcheck.ir.position import Position
 from poolcheck.language.core import marked
-from poolcheck.language.model import Model
+from poolcheck.language.model import Model, own_modules
 from poolcheck.language.properties import declared
 from poolcheck.results.verdicts import UnusedCode
 
@@ -50,11 +50,6 @@ def unused_code(
                 name = function.__qualname__.rpartition("<locals>.")[2]
                 found[source.file, unused[0]] = UnusedCode(source.file, name, unused, whole)
     return [found[key] for key in sorted(found)]
-
-
-def own_modules(model: type[Model]) -> set[str]:
-    """The modules that define the model and its bases, except for bases that are `abstract`."""
-    return {cls.__module__ for cls in model.__mro__ if not vars(cls).get("abstract", True)}
 
 
 def _methods(cls: type, modules: set[str]) -> Iterator[tuple[FunctionType, Source]]:

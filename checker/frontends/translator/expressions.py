@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 
 from poolcheck.frontends.translator import probes
 from poolcheck.frontends.translator.attributes import load_attribute
@@ -161,7 +161,8 @@ def test(b: Builder, node: ast.expr, yes: Label, no: Label) -> None:
     true, false = (Label(), Label()) if node in b.frame.branches else (yes, no)
     variables = b.variables
     try:
-        with suppress(DeadEnd):
+        text = b.testing if b.frame.hidden else _text_of(node)
+        with suppress(DeadEnd), b.setting(testing=text):
             _test(b, node, true, false)
     except Refusal as refusal:
         if b.frame.hidden or (b.doubtful and isinstance(refusal, Mismatch)):
@@ -173,6 +174,11 @@ def test(b: Builder, node: ast.expr, yes: Label, no: Label) -> None:
         return
     b.arm(true, lambda: probes.note_branch(b, node, True), yes)
     b.arm(false, lambda: probes.note_branch(b, node, False), no)
+
+
+@lru_cache(maxsize=4096)
+def _text_of(test: ast.expr) -> str:
+    return "" if isinstance(test, ast.BoolOp) else ast.unparse(test)
 
 
 def _test(b: Builder, node: ast.expr, yes: Label, no: Label) -> None:

@@ -24,6 +24,7 @@ from poolcheck.frontends.translator.roles import CELLS, field_role
 from poolcheck.frontends.translator.source import Source, find_source, source_of
 from poolcheck.frontends.translator.time_facts import TimeFacts
 from poolcheck.frontends.translator.values import (
+    Pack,
     Refusal,
     Retranslate,
     Value,
@@ -37,7 +38,7 @@ from poolcheck.ir.instants import SECOND
 from poolcheck.ir.ops import NULL, Const, Var
 from poolcheck.ir.types import FLOAT, INT, MAX_SIZE, Field, FieldRole, Kind, Ref, Type
 from poolcheck.language.core import marked
-from poolcheck.language.model import Model
+from poolcheck.language.model import Model, own_modules
 from poolcheck.language.properties import Property
 
 MISSING: Any = object()
@@ -130,6 +131,7 @@ class Facts:
         checked: Collection[str],
     ) -> None:
         self.guest: Guest | None = getattr(heap.instances[heap.root.kind][0], "_guest", None)
+        self.own_modules = own_modules(heap.classes[heap.root.kind])
         self.checked = checked
         """The names of the properties."""
         self.time = TimeFacts(timing, heap, self, self.start)
@@ -337,6 +339,11 @@ class Facts:
         role = field_role(kind, self.heap.classes[kind], name)
         parts = [None] if shape(value) is None else range(len(leaves(value)))
         fields = [Field(kind, name, role=role, part=part) for part in parts]
+        named = getattr(value.record, "_fields", ()) if isinstance(value, Pack) else ()
+        for each, part_name in zip(
+            fields, named if len(named) == len(fields) else (), strict=False
+        ):
+            each.part_name = part_name
         attribute = Attribute(kind, name, value, fields, [None] * len(fields))
         attribute.ghost = name in ghost_fields(self.heap.classes[kind])
         for each in attribute.fields:

@@ -356,6 +356,18 @@ class Heap:
         for ref, holder in found:
             ref.kind.holder = holder.kind if holder else None
             ref.kind.labels.append(self._label(ref, holder))
+            if holder and ref.kind.primitive:
+                self._show_as_item(ref, holder)
+
+    def _show_as_item(self, ref: Ref, holder: Ref) -> None:
+        """A nameless object in a list or a dict is shown as in the source, such as `taken[1]`."""
+        thing, within = (self.instances[it.kind][it.slot] for it in (ref, holder))
+        if type(within) in CONTAINERS and not (_given_name(thing) or isinstance(thing, Thread)):
+            items = within.items() if isinstance(within, dict) else enumerate(within)
+            key = next((key for key, each in items if each is thing), None)
+            if isinstance(key, (int, str)) and not isinstance(within, set):
+                owner = holder.kind.shown_labels.get(holder.slot) or holder.kind.labels[holder.slot]
+                ref.kind.shown_labels[ref.slot] = f"{owner}[{key!r}]"
 
     def _enter(self, thing: Any, path: Hashable, name: str) -> tuple[Ref, list[tuple[str, Any]]]:
         cls = CONTAINERS.get(type(thing), type(thing))

@@ -69,7 +69,10 @@ def inline(
     if hidden and marked(function, "atomic"):  # Other threads can get in while a generator runs.
         arguments = [b.call(Static(list), it) if runs_code(it) else it for it in arguments]
     frame = InlinedCall(next(b.numbers), function, source, receiver, b.site, hidden)
-    frame.shared, frame.at_yield = shared, at_yield
+    frame.shared, frame.at_yield, frame.called_at = shared, at_yield, b.position
+    module = function.__module__ or ""
+    is_own = module in b.facts.own_modules or not module.startswith("poolcheck.")
+    frame.ownership = int(is_own and not hidden)
     if frame.number > MAX_CALLS:
         raise OverflowError
     _limit_recursion(b, frame)

@@ -160,8 +160,8 @@ class Ending(NamedTuple):
     kind: str
     """One of the endings in `protocol`, or the name of the property that is violated."""
     detail: str = ""
-    frame: FrameType | None = None
-    line: int = 0
+    calls: Sequence[tuple[FrameType, int]] = ()
+    """Where it failed: each frame with its line, the innermost last."""
 
 
 class Execution:

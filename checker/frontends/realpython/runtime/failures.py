@@ -16,7 +16,7 @@ def failed(*message: object) -> AssertionError:
     error = AssertionError(*message)
     frame = sys._getframe(1)
     if not _is_expected(frame):
-        violate(ASSERTIONS, describe(error), frame, frame.f_lineno)
+        violate(ASSERTIONS, describe(error), [(frame, frame.f_lineno)])
     return error
 
 
@@ -34,8 +34,7 @@ def _is_expected(frame: FrameType | None) -> bool:
 def uncaught(error: BaseException, circumstance: str = "") -> None:
     """It returns only if the property is skipped."""
     name = ASSERTIONS if isinstance(error, AssertionError) else NO_UNCAUGHT
-    frame, line = raised_at(error.__traceback__)
-    violate(name, describe(error) + circumstance, frame, line)
+    violate(name, describe(error) + circumstance, raised_at(error.__traceback__))
 
 
 def describe(error: BaseException) -> str:
@@ -49,11 +48,11 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {message}" if message else type(error).__name__
 
 
-def raised_at(traceback: TracebackType | None) -> tuple[FrameType | None, int]:
-    found: tuple[FrameType | None, int] = None, 0
+def raised_at(traceback: TracebackType | None) -> list[tuple[FrameType, int]]:
+    found = []
     while traceback:
         if not module_of(traceback.tb_frame).startswith("poolcheck."):
-            found = traceback.tb_frame, traceback.tb_lineno
+            found.append((traceback.tb_frame, traceback.tb_lineno))
         traceback = traceback.tb_next
     return found
 

@@ -1,7 +1,7 @@
 """Ends an execution: sends what happened to the search, and leaves the process at once."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import FrameType
 from typing import Any, NoReturn
 
@@ -59,10 +59,10 @@ def leave(message: object = None) -> NoReturn:
         os._exit(0)
 
 
-def violate(name: str, detail: str, frame: FrameType | None = None, line: int = 0) -> None:
+def violate(name: str, detail: str, calls: Sequence[tuple[FrameType, int]] = ()) -> None:
     """It returns only if the property is skipped."""
     if name not in EXECUTION.skipped:
-        end(Ending(name, detail, frame, line))
+        end(Ending(name, detail, calls))
 
 
 def give_up(reason: str, frame: FrameType | None = None, *, located: bool = False) -> NoReturn:

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from types import CellType, FrameType
 from typing import Any
@@ -62,11 +62,11 @@ class Recorder:
                 action = f"{'times out' if pending.kind == Kind.WAIT else 'wakes'} after "
                 action += f"{round(pending.timeout, 4):,g} s"
                 action += f"; {' and '.join(held)} stood still meanwhile" if held else ""
-                notable = bool(held) or thread.way == EXPIRES_EARLY
+                early = bool(held) or thread.way == EXPIRES_EARLY
                 frames = program_frames(
                     thread.fiber.gr_frame if thread is not EXECUTION.me else None
                 )
-                self._add(action, frames, thread, shown=True, notable=notable)
+                self._add(action, frames, thread, shown=True, early=early)
 
     @_unobserved
     def leaving(self) -> None:
@@ -190,7 +190,7 @@ class Recorder:
         entry = {
             "thread": self._naming.of(thread),
             "action": action,
-            "position": _position(frames or program_frames()),
+            "stack": _stack(frames or program_frames()),
             "locks": [*+self._holds[thread]],
             "preempts": self._preempts,
             "reads": {},
@@ -213,11 +213,9 @@ class Recorder:
     @_unobserved
     def recording(self, ending: Ending) -> dict[str, Any]:
         self._settle()
-        naming, frame = self._naming, ending.frame
-        failure = None
-        if frame:
-            code = frame.f_code
-            failure = code.co_filename, ending.line, code.co_name
+        naming = self._naming
+        failure = [_position(*it) for it in reversed(ending.calls)]
+        frame = ending.calls[-1][0] if ending.calls else None
         threads = {}
         for thread in EXECUTION.threads:
             is_current = thread is EXECUTION.me
@@ -235,8 +233,10 @@ class Recorder:
                 else "waits",
                 "is_current": is_current,
                 "daemon": thread.daemon,
-                "stack": [_position([it]) for it in frames if not LIBRARIES.is_primitive(it)],
+                "stack": _stack(frames),
                 "locks": [title for _, title in +self._holds[thread]],
+                "held": dict(list(+self._holds[thread])),
+                "gate": self._places.get(pending.gate) if pending and pending.gate else None,
             }
         environ = getattr(sys.modules.get("os"), "environ", {})
         return {
@@ -284,14 +284,13 @@ def _outermost_primitive() -> FrameType | None:
     return found
 
 
-def _position(frames: Any) -> Position:
-    """The innermost line outside `threading` and `queue`."""
-    frame = next((it for it in frames if not LIBRARIES.is_primitive(it)), None)
-    return (
-        (frame.f_code.co_filename, frame.f_lineno or 0, frame.f_code.co_name)
-        if frame
-        else ("", 0, "")
-    )
+def _stack(frames: Iterable[FrameType]) -> list[Position]:
+    """The lines outside `threading` and `queue`, from the innermost."""
+    return [_position(it, it.f_lineno) for it in frames if not LIBRARIES.is_primitive(it)]
+
+
+def _position(frame: FrameType, line: int | None) -> Position:
+    return frame.f_code.co_filename, line or 0, frame.f_code.co_name
 
 
 def _peek(owner: Any, name: str) -> object:

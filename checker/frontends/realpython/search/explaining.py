@@ -3,7 +3,6 @@
 from poolcheck.frontends.realpython.protocol import (
     FINISHED,
     PROCEEDS,
-    Knowledge,
     Move,
     Orders,
     Outcome,
@@ -16,7 +15,8 @@ from poolcheck.frontends.realpython.workers import Workers
 from poolcheck.results.environment import environment
 from poolcheck.results.trace import Trace
 
-_MOST_TRIES = 300
+_FEW_TRIES, _MOST_TRIES = 24, 300
+"""Executions to spend on finding a passing run: for every trace, and for a report."""
 
 
 def moves_of(outcome: Outcome) -> list[Move]:
@@ -35,11 +35,13 @@ def trace_of(finding: Finding, workers: Workers, *, nearest: bool) -> Trace:
             f"Every thread sat waiting until the timeout at {missed.where} ran out, so this run "
             f"takes {outcome.seconds:,.0f} s where another takes {missed.quickest:,.0f} s."
         )
-    trace = Writeup(recorded).trace(finding.ending, lead)
+    passing = _nearest_passing(finding, workers, _MOST_TRIES if nearest else _FEW_TRIES)
+    trace = Writeup(recorded).trace(finding.ending, lead, passing.run if passing else None)
     if finding.preemptions is not None and not missed:
         trace.preemptions, trace.minimal = finding.preemptions, True
-    if nearest and outcome.steps:
-        trace.nearest = _nearest_passing(finding, workers, knowledge)
+    if nearest and passing:
+        trace.nearest = passing.trace(finding.ending)
+        trace.nearest.violation = False
     return trace
 
 
@@ -54,9 +56,9 @@ def _unrepeatable(finding: Finding) -> Trace:
     return Trace(name, MEANINGS[name], True, cause, [], [detail], {}, preemptions, False, [])
 
 
-def _nearest_passing(finding: Finding, workers: Workers, knowledge: Knowledge) -> Trace | None:
+def _nearest_passing(finding: Finding, workers: Workers, tries: int) -> Writeup | None:
     """The run that follows the failing one for longest, and then ends well."""
-    outcome = finding.outcome
+    outcome, knowledge = finding.outcome, finding.knowledge
     moves = moves_of(outcome)
     departures = (
         (count, (thread, PROCEEDS))
@@ -65,12 +67,10 @@ def _nearest_passing(finding: Finding, workers: Workers, knowledge: Knowledge) -
         if (thread, PROCEEDS) != moves[count]
     )
     limit = outcome.seconds - TOO_LATE if finding.missed_wake_up else float("inf")
-    for _, (count, other) in zip(range(_MOST_TRIES), departures, strict=False):
+    for _, (count, other) in zip(range(tries), departures, strict=False):
         tried = workers.run(Orders([*moves[:count], other]), knowledge)
         if tried.ending == FINISHED and tried.seconds < limit:
             recorded = workers.run(Orders(moves_of(tried), record=True), knowledge)
             if recorded.ending == FINISHED:
-                trace = Writeup(recorded).trace(finding.ending)
-                trace.violation, trace.cause = False, ""
-                return trace
+                return Writeup(recorded)
     return None

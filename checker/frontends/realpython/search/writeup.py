@@ -3,9 +3,13 @@
 import linecache
 import re
 from collections import defaultdict
+from pathlib import PurePath
 from typing import Any
 
-from poolcheck.engines.tracing.causes import Effects, causal_sentence, stale_reads
+from poolcheck.engines.tracing.causes import explain
+from poolcheck.engines.tracing.clauses import listing, place
+from poolcheck.engines.tracing.effects import Effects, Failure
+from poolcheck.engines.tracing.stale import mark_stale_reads
 from poolcheck.frontends.realpython.protocol import (
     FINISHED,
     NO_MISSED_WAKE_UP,
@@ -17,11 +21,13 @@ from poolcheck.frontends.realpython.request import MEANINGS
 from poolcheck.frontends.realpython.rewriting.compiling import is_users
 from poolcheck.ir.goals import ASSERTIONS, NO_DEADLOCK
 from poolcheck.results.environment import environment
-from poolcheck.results.trace import Trace, TraceStep
+from poolcheck.results.trace import SourceLine, Trace, TraceStep
 
 _VALUE = re.compile(f"{VALUE_BEGINS}(.*?){VALUE_ENDS}", re.DOTALL)
 _MOST_CHARACTERS, _MOST_IN_A_MESSAGE = 40, 600
 _DECISIVE_READS = 3
+_TEST = re.compile(r"(?:if|elif|while|assert)\b\s*(.*?):?(?:  #.*)?")
+_NUMBER = re.compile(r"-?\d+")
 
 
 class Writeup:
@@ -30,11 +36,12 @@ class Writeup:
         self._outcome = outcome
         self._environment = environment(map(tuple, outcome.recording["environment"]))
         self._recording: dict[str, Any] = self._plain(outcome.recording | {"environment": []})
+        self.run = self._shown()
 
-    def trace(self, name: str, lead: str = "") -> Trace:
-        """`lead` opens the account of its cause."""
+    def trace(self, name: str, lead: str = "", passing: list[Effects] | None = None) -> Trace:
+        """`lead` opens the account of its cause. `passing` is the nearest run that passes."""
         outcome, threads = self._outcome, self._recording["threads"]
-        run = self._shown()
+        run = [*self.run]
         detail = self._environment.hide_pieces(outcome.detail)[:_MOST_IN_A_MESSAGE]
         failing = next((it for it, thread in threads.items() if thread["is_current"]), "")
         fails = outcome.ending not in (FINISHED, NO_DEADLOCK)
@@ -42,26 +49,22 @@ class Writeup:
             action = (
                 "fails an assertion" if name == ASSERTIONS else f"raises {detail.partition(':')[0]}"
             )
-            step = _step(failing, action, self._recording["failure"] or ("", 0, ""))
+            step = _step(failing, action, self._recording["failure"])
             step.number = len(run) + 1
             run.append(Effects(step))
-        stale = stale_reads(run)
-        for each in stale:
-            each.read.step.stale_at = each.write.step.number
+        mark_stale_reads(run)
         names = {thread["id"]: title for title, thread in threads.items()}
-        cause = (
-            self._cause_of_failure(run, stale, name)
-            if fails
-            else self._cause_of_waiting(run, stale, name)
-        )
+        failure = self._failure(run, detail, name) if fails else self._waiting(run, name)
+        failure.lead = f"{lead} {failure.lead}".strip()
+        cause = "" if outcome.ending == FINISHED and not lead else explain(run, failure, passing)
         touched = {title for each in run for title in each.step.changes}
         return Trace(
             property=name,
             meaning=MEANINGS[name],
             violation=True,
-            cause=f"{lead} {cause}".strip(),
+            cause=cause,
             steps=[each.step for each in run],
-            values=[detail, *self._values_on(run[-1].step.source)] if fails else [],
+            values=[detail, *self._values_on(run[-1].step)] if fails else [],
             threads={it: self._standing(thread, fails) for it, thread in threads.items()},
             preemptions=sum(each.step.preempts for each in run),
             minimal=False,
@@ -88,8 +91,8 @@ class Writeup:
         changed: set[int] = set()
         for entry in entries:
             changed.update(entry["writes"], entry["gates"])
-            for place in (*entry["reads"], *entry["writes"], *entry["gates"]):
-                users[place].add(entry["thread"])
+            for at in (*entry["reads"], *entry["writes"], *entry["gates"]):
+                users[at].add(entry["thread"])
         shared = {
             place
             for place in changed
@@ -106,7 +109,7 @@ class Writeup:
                 or shared.intersection(places)
             ):
                 continue
-            step = _step(entry["thread"], entry["action"], entry["position"])
+            step = _step(entry["thread"], entry["action"], entry["stack"])
             if run and step.action.startswith("walks") and _is_repeat(step, run[-1].step):
                 continue
             step.number, step.changes = len(run) + 1, entry.get("changes", {})
@@ -119,56 +122,69 @@ class Writeup:
                 step, None, entry["reads"], entry["writes"], entry.get("direct", False)
             )
             effects.notable = entry.get("notable", False)
+            effects.is_early = step.timed_out = entry.get("early", False)
+            if test := _TEST.fullmatch((step.inside or step).source):
+                effects.tests = dict.fromkeys(effects.reads, test[1])
+            for title, value in step.changes.items():
+                if _NUMBER.fullmatch(value or ""):
+                    effects.counters = dict.fromkeys(effects.writes, title)
             run.append(effects)
         return run
 
-    def _cause_of_failure(self, run: list[Effects], stale: list[Any], name: str) -> str:
-        *before, failure = run
-        last = failure.step
-        reading = [it for it in before if it.step.thread == last.thread and it.reads]
-        decisive = [it for it in reading if it.step.line == last.line] or reading[-1:]
-        for each in stale:  # The failure has a clause of its own.
-            each.later = [it for it in each.later if it is not failure]
-        examined = {place for it in decisive for place in it.reads}
-        lead = causal_sentence(before, [it for it in stale if it.later], examined) if before else ""
-        did = (
-            "failed an assertion" if name == ASSERTIONS else last.action.replace("raises", "raised")
-        )
-        return f"{lead[:-1]}{'; ' if lead else ''}{last.thread} {did} at step {last.number}."
+    def _failure(self, run: list[Effects], detail: str, name: str) -> Failure:
+        last = run[-1].step
+        reading = [it for it in run if it.thread == last.thread and it.reads]
+        at = (last.inside or last).line
+        decisive = [it for it in reading if (it.step.inside or it.step).line == at] or reading[-1:]
+        where = f" at {place(last.line, last.function, last.source)}" if last.line else ""
+        if inside := last.inside:
+            where += f", inside {inside.function} ({PurePath(inside.file).name}:{inside.line})"
+        if name == ASSERTIONS:
+            values = self._values_on(last)
+            lead = f"fails an assertion{where}{f', with {listing(values)}' if values else ''}"
+        else:
+            lead = f"raises {detail.splitlines()[0]},{where}".rstrip(",")
+        return Failure(f"{last.thread} {lead}.", {it for each in decisive for it in each.reads})
 
-    def _cause_of_waiting(self, run: list[Effects], stale: list[Any], name: str) -> str:
+    def _waiting(self, run: list[Effects], name: str) -> Failure:
         threads = self._recording["threads"]
         stuck = {it: thread for it, thread in threads.items() if _is_stuck(thread, len(threads))}
-        examined: set[object] = set()
+        failure = Failure("")
         for title in stuck:
-            reads = [it.reads for it in run if it.step.thread == title and it.reads]
-            examined.update(*reads[-_DECISIVE_READS:])
-        lead = causal_sentence(run, stale, examined) if run else ""
-        if name == NO_MISSED_WAKE_UP or not stuck or self._outcome.ending == FINISHED:
-            return lead
-        waits = [
-            f"{title} {'polls' if it['state'] == 'polls' else 'waits'} for ever "
-            + (
-                f"at line {place[1]} of {place[2]}"
-                if (place := _own_place(it))
-                else "for other threads to end"
-            )
-            for title, it in stuck.items()
-        ]
-        return f"{lead and f'{lead} Then '}{'; '.join(waits)}."
+            reads = [it.reads for it in run if it.thread == title and it.reads]
+            failure.examined.update(*reads[-_DECISIVE_READS:])
+            failure.waits[title] = {it for each in reads[-1:] for it in each}
+        if name != NO_MISSED_WAKE_UP and self._outcome.ending != FINISHED:
+            placed = {it: thread for it, thread in stuck.items() if thread["stack"]} or stuck
+            failure.lead = " ".join(f"{it} {self._wait(each)}." for it, each in placed.items())
+        return failure
+
+    def _wait(self, thread: dict[str, Any]) -> str:
+        text = f"{'polls' if thread['state'] == 'polls' else 'waits'} for ever"
+        if not thread["stack"]:
+            return f"{text} for other threads to end"
+        step = _step("", "", thread["stack"])
+        text += f" at {place(step.line, step.function, step.source)}"
+        for holder, other in self._recording["threads"].items():
+            if lock := other["held"].get(thread["gate"]):
+                who = "it holds itself" if other is thread else f"{holder} holds"
+                text += f", for {lock}, which {who}"
+        return text
 
     def _standing(self, thread: dict[str, Any], fails: bool) -> str:
-        state, place = thread["state"], _own_place(thread)
+        state, stack = thread["state"], thread["stack"]
         if thread["is_current"] and fails:
-            state, place = "fails", self._recording["failure"]
+            state, stack = "fails", self._recording["failure"]
         elif state == "can go on" and self._outcome.ending == NO_DEADLOCK:
             state = "waits"
-        if state != "finished" and place:
-            state += f" at line {place[1]} of {place[2]}: {_source(place)}"
+        if state != "finished" and stack:
+            step = _step("", "", stack)
+            state += f" at line {step.line} of {step.function}: {step.source}"
         return f"holds {', '.join(thread['locks'])}; {state}" if thread["locks"] else state
 
-    def _values_on(self, source: str) -> list[str]:
+    def _values_on(self, failing: TraceStep) -> list[str]:
         """Those of the expressions on the line that failed."""
+        source = (failing.inside or failing).source
         mentioned = set(re.findall(r"[^\W\d]\w*(?:\.\w+)?", source))
         mentioned |= {each.partition(".")[0] for each in mentioned}
         values = self._recording["values"]
@@ -180,20 +196,19 @@ def _is_stuck(thread: dict[str, Any], threads: int) -> bool:
 
 
 def _is_repeat(step: TraceStep, last: TraceStep) -> bool:
-    return (step.thread, step.action, step.line) == (last.thread, last.action, last.line)
+    is_alike = (step.thread, step.action, step.line) == (last.thread, last.action, last.line)
+    return is_alike and step.inside == last.inside
 
 
-def _own_place(thread: dict[str, Any]) -> Any:
-    """Where a thread stands, preferably in the user's own code."""
-    stack = thread["stack"]
-    return next((it for it in stack if is_users(it[0])), stack[0] if stack else None)
-
-
-def _source(position: Any) -> str:
-    return linecache.getline(position[0], position[1]).strip()
-
-
-def _step(thread: str, action: str, position: Any) -> TraceStep:
+def _line(position: Any) -> SourceLine:
     file, line, function = position
     linecache.checkcache(file)
-    return TraceStep(0, thread, action, file, line, function, _source(position))
+    return SourceLine(file, line, function, linecache.getline(file, line).strip())
+
+
+def _step(thread: str, action: str, stack: list[Any]) -> TraceStep:
+    """It is placed at the innermost line of the user's own, if there is one."""
+    innermost = stack[0] if stack else ("", 0, "")
+    own = next((it for it in stack if is_users(it[0])), innermost)
+    inside = None if own is innermost else _line(innermost)
+    return TraceStep(0, thread, action, **vars(_line(own)), inside=inside)

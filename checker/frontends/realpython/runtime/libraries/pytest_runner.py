@@ -125,7 +125,7 @@ def _judge(pytest: Any, error: BaseException, *, is_whole_test: bool) -> None:
         if not isinstance(error, pytest.fail.Exception):
             failures.uncaught(error)
         # To let threads die of exceptions is not to let the test itself do so.
-        violate(ASSERTIONS, failures.describe(error), *failures.raised_at(error.__traceback__))
+        violate(ASSERTIONS, failures.describe(error), failures.raised_at(error.__traceback__))
 
 
 def _silence_logging(item: Any, wants_logs: bool) -> None:
