@@ -155,14 +155,17 @@ class _Account:
     # Decisions that rested on a value which was current, but misleading
 
     def _culprits(self) -> list[str]:
-        """The last threads to change what the failure depends on."""
+        """The last threads to change what the failure depends on, or else those that wait."""
         writers = [it.thread for it in reversed(self._run) if self._matters(it)]
-        return list(dict.fromkeys(writers))[:2]
+        waiting = [] if self._sentences else self._failure.waits
+        return list(dict.fromkeys([*waiting, *writers]))[:2]
 
     def _tell_last_decision(self, thread: str) -> None:
         """What the thread found, after its change, that made it do no more."""
         own = (it for it in reversed(self._run) if it.thread == thread)
-        for each in takewhile(lambda it: not self._matters(it), own):
+        for each in takewhile(
+            lambda it: thread in self._failure.waits or not self._matters(it), own
+        ):
             if each in self.told:
                 return
             for location in each.tests:
@@ -172,7 +175,7 @@ class _Account:
                 text = f"{clause(each)}{f', at `{line}`' if line else ''}{purpose}"
                 if self._tell_history(location, each):
                     return self._say(text, each)
-                if source and source.thread != thread:
+                if source and (source.thread != thread or thread in self._failure.waits):
                     return self._say(f"{text}, because {clause(source)}", each, source)
 
     def _tell_history(self, location: Location, until: Effects) -> bool:

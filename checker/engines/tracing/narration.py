@@ -36,7 +36,7 @@ def narrate(move: Move, names: Names) -> str:
         if isinstance(op, ops.ResultNote) and op.method in open_calls:
             result = _format(op.value, iter(shown_values(event, names)))
             parts[open_calls.pop(op.method)] += f" -> {result}"
-        elif _is_told(op):
+        elif _is_told(op) and not _is_unchanged_part(event, move):
             if isinstance(op, ops.CallNote):
                 open_calls[op.method] = len(parts)
             parts.append(phrase(event, names, phrases))
@@ -51,6 +51,18 @@ def only_crosses_watched_call(move: Move) -> bool:
         case [ops.Remark(tag=tag)]:
             return tag in (tags.ENTERS_WATCHED_CALL, tags.LEAVES_WATCHED_CALL, tags.ABOUT_TO_WRITE)
     return False
+
+
+def _is_unchanged_part(event: ExecutedOp, move: Move) -> bool:
+    """Of a tuple that is written, only the parts that change are told, if any do."""
+    if not isinstance(op := event.op, ops.Store) or op.field.part is None:
+        return False
+    parts = (
+        it
+        for it in move.events
+        if isinstance(it.op, ops.Store) and it.op.field.name == op.field.name
+    )
+    return event.values[1] == event.result and any(it.values[1] != it.result for it in parts)
 
 
 def _is_told(op: ops.Instruction) -> bool:

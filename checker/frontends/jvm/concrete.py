@@ -128,7 +128,7 @@ class Concrete(Messaging[Any]):
             if (
                 name not in ("add", "sub")
                 and Long.type.instant(each)
-                and self.constants.has_read_clock
+                and self.constants.clocks_read
             ):
                 raise NeedsThreads
         return self.calculate(f"{name}{64 if descriptor == 'J' else 32}", left, right)
@@ -310,7 +310,9 @@ class Concrete(Messaging[Any]):
         return nanoseconds / 1e9
 
     def read_clock(self, unit: str, /) -> int:
-        self.constants.has_read_clock = True
+        if self.constants.clocks_read and not (self.statics.under_way or self.statics.threads_run):
+            raise NeedsThreads  # Time can pass between two readings.
+        self.constants.clocks_read.add(unit)
         return Long(DIALS[unit].now)
 
 

@@ -29,7 +29,7 @@ class Constants:
         self.messenger = Messenger("logger", "a logger or a StringBuffer")
         self.local_builder = LocalBuilder("stringBuilder", "a StringBuilder")
         self.assumptions: dict[str, None] = {}
-        self.has_read_clock = False
+        self.clocks_read: set[str] = set()
 
     def once(self, key: Hashable, make: Callable[[], T]) -> T:
         if key not in self._made:

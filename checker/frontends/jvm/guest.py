@@ -13,7 +13,8 @@ from poolcheck.frontends.jvm.classes import Method, Unsupported
 from poolcheck.frontends.jvm.classfile import STATIC, SYNTHETIC
 from poolcheck.frontends.jvm.concrete import Concrete, Pause
 from poolcheck.frontends.jvm.frame import Frame
-from poolcheck.frontends.jvm.symbolic import TICK, Symbolic
+from poolcheck.frontends.jvm.symbolic import Symbolic
+from poolcheck.frontends.jvm.ticks import tick_for
 from poolcheck.frontends.jvm.walker import Walker
 from poolcheck.frontends.translator.builder import Builder
 from poolcheck.frontends.translator.facts import Facts
@@ -40,8 +41,6 @@ _SPELLINGS = {
 
 
 class JavaGuest(Guest):
-    tick = TICK
-
     def __init__(
         self,
         entry: Method,
@@ -50,7 +49,7 @@ class JavaGuest(Guest):
         thread: Callable[[], JavaThread],
     ) -> None:
         """Run the entry method, as far as that can be done. The callables may be called twice."""
-        self._entry = entry
+        self._entry, self.tick = entry, tick_for(entry.owner)
         self.starts: Callable[[type], Position | None] = lambda thread: None
         self.result: Any = None
         self.paused: list[Frame] = []

@@ -207,6 +207,7 @@ class Operands(Messaging[Value], ABC):
 
     def note_spans(self, *operands: Operand) -> None:
         """Tell the clock of constants that are added to a time or compared with one."""
+        self._expect_one_clock(operands)
         constants = [it.value for it in operands if isinstance(it, Const)]
         for dial in self._dials(operands) if len(constants) == 1 else ():
             assert isinstance(constants[0], int)
@@ -218,10 +219,27 @@ class Operands(Messaging[Value], ABC):
         b = self.b
         for dial in self._dials(operands):
             for each in (it for it in operands if it.type.timed):
-                is_after = compute(b, "lt", BOOL, Const(dial.earliest, LONG), each)
-                is_before = compute(b, "lt", BOOL, each, Const(dial.latest, LONG))
                 cause = "a clock's reading is scaled or cut short, and not a difference of two"
-                b.when(compute(b, "and", BOOL, is_after, is_before), partial(b.give_up, cause))
+                b.when(self._is_on(dial, each), partial(b.give_up, cause))
+
+    def _expect_one_clock(self, operands: tuple[Operand, ...]) -> None:
+        b = self.b
+        units = self.constants.clocks_read | {*map(str, b.facts.collected("clocks"))}
+        dials = [DIALS[it] for it in sorted(units)]
+        if len(dials) == 2 and all(it.type.timed for it in operands):
+            cause = (
+                "readings of nanoTime and currentTimeMillis are compared, which may go either way"
+            )
+            for order in (dials, dials[::-1]):
+                b.when(
+                    compute(b, "and", BOOL, *map(self._is_on, order, operands)),
+                    partial(b.give_up, cause),
+                )
+
+    def _is_on(self, dial: Dial, value: Operand) -> Operand:
+        is_after = compute(self.b, "lt", BOOL, Const(dial.earliest, LONG), value)
+        is_before = compute(self.b, "lt", BOOL, value, Const(dial.latest, LONG))
+        return compute(self.b, "and", BOOL, is_after, is_before)
 
     # References
 

@@ -9,6 +9,7 @@ from poolcheck.frontends.jvm.concrete import DIALS
 from poolcheck.frontends.jvm.descriptors import descriptor_of, simple_name, split
 from poolcheck.frontends.jvm.memory import ENTER, EXIT, Memory
 from poolcheck.frontends.jvm.races import Place, accessing
+from poolcheck.frontends.jvm.ticks import MILLISECOND
 from poolcheck.frontends.jvm.walker import Walker
 from poolcheck.frontends.translator.attributes import call_method
 from poolcheck.frontends.translator.builder import MAX_CALLS
@@ -35,8 +36,6 @@ from poolcheck.language.jdk.numbers import BOXES
 from poolcheck.language.jdk.objects import Text, UnknownText
 from poolcheck.language.threads import the_clock
 
-TICK = 1000
-"""Java's waits and one of its clocks count in milliseconds, so no shorter time passes."""
 _JDK_RECURSION, _CONSTANT_RECURSION = 2, 24
 
 
@@ -154,10 +153,10 @@ class Symbolic(Memory):
         return boolean(self.b.observer)
 
     def seconds(self, nanoseconds: Value, /) -> Value:
-        b, tick = self.b, number(TICK * 1000)
-        padded = compute(b, "add64", INT, self.number(nanoseconds), number(TICK * 1000 - 1))
-        ticks = compute(b, "quot64", INT, padded, tick)
-        b.facts.time.note_numbers(length := compute(b, "mul64", FLOAT, ticks, number(TICK)))
+        b, tick = self.b, self.b.facts.time.tick
+        padded = compute(b, "add64", INT, self.number(nanoseconds), number(tick * 1000 - 1))
+        ticks = compute(b, "quot64", INT, padded, number(tick * 1000))
+        b.facts.time.note_numbers(length := compute(b, "mul64", FLOAT, ticks, number(tick)))
         return length
 
     def nanoseconds(self, seconds: Value, /) -> Value:
@@ -166,6 +165,13 @@ class Symbolic(Memory):
     def read_clock(self, unit: str, /) -> Value:
         b = self.b
         b.facts.collect("clocks", unit)
+        is_coarse = b.facts.time.tick == MILLISECOND
+        if unit == "nanoseconds" and is_coarse and self.is_watched():
+            self.assume(
+                "Since the code also uses currentTimeMillis, time passes in whole milliseconds."
+            )
         with b.one_step(StepKind.CALL):
+            if unit == "milliseconds" and not is_coarse:
+                self.inexact("a library reads currentTimeMillis, and the program nanoTime")
             beat = call_method(b, b.call(Static(the_clock)), "read")
             return self.calculate("add64", beat, Const(DIALS[unit].now, LONG))

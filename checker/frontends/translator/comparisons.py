@@ -238,6 +238,8 @@ def equal(b: Builder, left: Value, right: Value) -> Operand:
     first, second = left, right
     if is_number(first) and is_number(second) and (is_float(first) or is_float(second)):
         return _equal_floats(b, first, second)
+    if first.type.numeric and second.type.numeric:
+        return identical(b, first, second)
     if first.type.join(second.type) is None:
         return _differ_in_type(b, first, second)
     kinds = (kind for kind in (*first.type.kinds, *second.type.kinds))

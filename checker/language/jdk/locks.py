@@ -3,16 +3,25 @@
 from typing import Any
 
 from poolcheck.language.core import atomic, choose, locking, primitive
+from poolcheck.language.intrinsics import set_operation
 from poolcheck.language.jdk.declarations import java, stands_for
 from poolcheck.language.jdk.numbers import Long
 from poolcheck.language.jdk.objects import JavaObject
 from poolcheck.language.jdk.runtime import jvm
-from poolcheck.language.jdk.waiting import begin_wait, give_up, is_held, nanoseconds, take
+from poolcheck.language.jdk.waiting import (
+    begin_wait,
+    expect_held,
+    give_up,
+    is_held,
+    may_use_permit,
+    nanoseconds,
+    take,
+)
 from poolcheck.language.locks import ReadWriteLock
 from poolcheck.language.threads import current_thread, keeps_time
 
 _PACKAGE = "java.util.concurrent.locks"
-_NO_TIME = Long(0)
+_NO_TIME, _OVERDUE = Long(0), Long(-1)
 
 
 @stands_for(f"{_PACKAGE}.ReentrantLock")
@@ -26,6 +35,7 @@ class ReentrantLock(JavaObject):
 
     @java("lock()")
     def lock(self) -> None:
+        may_use_permit()
         take(self)
 
     @java("unlock()")
@@ -60,6 +70,19 @@ class ReentrantLock(JavaObject):
     def new_condition(self) -> Any:
         return Condition(self)
 
+    @java("hasWaiters(Condition)")
+    @atomic
+    def has_waiters(self, condition: Any) -> bool:
+        return self.waiters(condition) > 0
+
+    @java("getWaitQueueLength(Condition)")
+    @atomic
+    def waiters(self, condition: Any) -> int:
+        if condition._lock is not self:
+            jvm.throw("java.lang.IllegalArgumentException")
+        expect_held(self)
+        return int(set_operation("size", condition._waiting))
+
 
 @primitive
 class Condition(JavaObject):
@@ -71,8 +94,14 @@ class Condition(JavaObject):
     def enter_monitor(self) -> None:
         jvm.refuse("`synchronized` on a Condition")
 
+    def _wait_on(self, lock: Any, nanos: int | None, interruptible: bool = True) -> Any:
+        try:
+            return super()._wait_on(lock, nanos, interruptible)
+        finally:
+            may_use_permit()
+
     @java("await()", "await(long,TimeUnit)")
-    def wait(self, *timeout: Any) -> bool:
+    def wait(self, *timeout: Any) -> Any:
         return self._wait_on(self._lock, nanoseconds(*timeout) if timeout else None)[0]
 
     @java("awaitUninterruptibly()")
@@ -83,8 +112,8 @@ class Condition(JavaObject):
     def wait_and_count(self, nanos: int) -> Any:
         is_in_time, left = self._wait_on(self._lock, nanos)
         if keeps_time():
-            return left
-        return choose(left, _NO_TIME) if is_in_time else _NO_TIME
+            return left if left > 0 else choose(_NO_TIME, _OVERDUE)
+        return choose(left, _NO_TIME, _OVERDUE) if is_in_time else choose(_NO_TIME, _OVERDUE)
 
     @java("signal()")
     def signal(self) -> None:
@@ -136,6 +165,7 @@ class ReadLock(JavaObject):
     @java("lock()")
     def lock(self) -> None:
         jvm.needs_threads()
+        may_use_permit()
         self._side.acquire()
 
     @java("tryLock()")

@@ -7,7 +7,7 @@ from poolcheck.language.jdk.declarations import CHANGES, READS, java, stands_for
 from poolcheck.language.jdk.iterators import Collection, Walks
 from poolcheck.language.jdk.lists import MOST, PriorityQueue, Sequence
 from poolcheck.language.jdk.runtime import jvm
-from poolcheck.language.jdk.waiting import begin_wait, nanoseconds, start_timer
+from poolcheck.language.jdk.waiting import begin_wait, may_use_permit, nanoseconds, start_timer
 from poolcheck.language.queues import BlockingQueue, TransferQueue
 from poolcheck.language.threads import Thread
 
@@ -120,6 +120,7 @@ class HandingOver(Draining, Collection):
     @java("take()", "poll(long,TimeUnit)")
     def take(self, *timeout: Any) -> Any:
         jvm.needs_threads()
+        may_use_permit()
         if timeout:
             return self._queue._await_item(start_timer(nanoseconds(*timeout)), False)
         return self._queue.take()
@@ -154,6 +155,7 @@ class SynchronousQueue(HandingOver):
     def put(self, item: object, *timeout: Any) -> Any:
         jvm.needs_threads()
         self._admit(item)
+        may_use_permit()
         if self._queue._give(item, start_timer(nanoseconds(*timeout)) if timeout else False):
             return True
         if Thread.interrupted():

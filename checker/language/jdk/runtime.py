@@ -52,8 +52,8 @@ class Jvm(Protocol):
 
     def has_method(self, receiver: object, signature: str, /) -> bool: ...
 
-    def is_one_update(self, receiver: object, signature: str, /) -> bool:
-        """Whether all that the method does to shared state is one `compareAndSetState`."""
+    def is_plain_mutex(self, synchronizer: object, /) -> bool:
+        """Whether taking it is one fixed `compareAndSetState`, which only a release undoes."""
 
     def class_of(self, value: object, /) -> Any: ...
 

@@ -2,13 +2,19 @@
 
 from typing import Any
 
-from poolcheck.language.core import Interrupted, atomic, guard
+from poolcheck.language.core import Interrupted, atomic, guard, maybe, spuriously
 from poolcheck.language.intrinsics import note, noted, set_operation
 from poolcheck.language.jdk.declarations import java, stands_for
 from poolcheck.language.jdk.numbers import Int
 from poolcheck.language.jdk.objects import JavaObject
 from poolcheck.language.jdk.runtime import jvm
-from poolcheck.language.jdk.waiting import NOBODY, begin_wait, nanoseconds, start_timer
+from poolcheck.language.jdk.waiting import (
+    NOBODY,
+    begin_wait,
+    may_use_permit,
+    nanoseconds,
+    start_timer,
+)
 from poolcheck.language.threads import Thread, current_thread, end_wait, wait_until
 
 _ILLEGAL_ARGUMENT = "java.lang.IllegalArgumentException"
@@ -16,15 +22,32 @@ _ILLEGAL_ARGUMENT = "java.lang.IllegalArgumentException"
 
 @stands_for("java.util.concurrent.locks.AbstractQueuedSynchronizer")
 class Synchronizer(JavaObject):
-    """It has no queue: a release lets every waiting thread try again."""
+    """Threads wait in line, and a release wakes only the first."""
 
     _state: int = Int(0)
     _exclusive_owner: Any = None
-    _parked: frozenset[Thread] = frozenset()
+    _is_first_asleep = False
 
     @java("<init>()")
     def initialize(self) -> None:
-        pass
+        self._line: list[Thread] = []
+        self._sharers = NOBODY
+
+    @java("hasQueuedThreads()")
+    @atomic
+    def has_queued_threads(self) -> bool:
+        return self.queue_length() > 0
+
+    @java("getQueueLength()")
+    @atomic
+    def queue_length(self) -> int:
+        note(self, "line is read")
+        return len(self._line)
+
+    @java("hasQueuedPredecessors()")
+    @atomic
+    def has_predecessors(self) -> bool:
+        return self.has_queued_threads() and self._line[0] is not current_thread()
 
     @java("getState()")
     @atomic
@@ -56,7 +79,8 @@ class Synchronizer(JavaObject):
 
     @java("acquire(int)")
     def take(self, amount: int) -> None:
-        if jvm.is_one_update(self, "tryAcquire(int)"):
+        if jvm.is_plain_mutex(self) and not noted(self, "line is read"):
+            may_use_permit()
             with atomic():
                 guard(self._attempt(amount, False))
         else:
@@ -89,7 +113,7 @@ class Synchronizer(JavaObject):
 
     def _wake_if(self, is_released: bool) -> bool:
         if is_released and noted(self, "parks"):
-            self._parked = NOBODY
+            self._is_first_asleep = False
         return is_released
 
     def _acquire(
@@ -101,20 +125,40 @@ class Synchronizer(JavaObject):
             return True
         jvm.needs_threads()
         note(self, "parks")
-        me, timed = current_thread(), start_timer(nanos)
+        may_use_permit()
+        me, timed, has_it = current_thread(), start_timer(nanos), False
+        with atomic():
+            self._line.append(me)
+            if is_shared:
+                self._sharers = set_operation("with", self._sharers, me)
         try:
-            while True:
+            while not has_it:
                 with atomic():
-                    self._parked = set_operation("with", self._parked, me)
-                if self._attempt(amount, is_shared):
-                    return True
-                with atomic():
-                    if set_operation("has", self._parked, me):
+                    if self._line[0] is me and self._is_first_asleep and maybe():
+                        spuriously()
+                    elif self._line[0] is not me or self._is_first_asleep:
                         return wait_until(False, timed=timed, interruptible=interruptible)
+                    # From here on, a release makes it try once more.
+                    self._is_first_asleep = True
+                has_it = self._attempt(amount, is_shared)
+            return True
         finally:
             with atomic():
-                self._parked = set_operation("without", self._parked, me)
+                self._leave_line(has_it, is_shared)
                 end_wait(timed)
+
+    def _leave_line(self, has_it: bool, is_shared: bool) -> None:
+        """The first wakes the next if it gives up, or if both want a share."""
+        me = current_thread()
+        was_first = self._line[0] is me
+        self._line.remove(me)
+        self._sharers = set_operation("without", self._sharers, me)
+        if was_first:
+            self._is_first_asleep = (
+                has_it
+                and len(self._line) > 0
+                and not (is_shared and set_operation("has", self._sharers, self._line[0]))
+            )
 
 
 @stands_for("java.util.concurrent.Semaphore")
@@ -128,10 +172,11 @@ class Semaphore(JavaObject):
         self._await(permits, None)
 
     @java("acquireUninterruptibly")
-    @atomic
     def take_regardless(self, permits: int = 1) -> None:
-        self._note_queueing(permits)
-        guard(self.try_take(permits))
+        may_use_permit()
+        with atomic():
+            self._note_queueing(permits)
+            guard(self.try_take(permits))
 
     @java("tryAcquire()", "tryAcquire(int)")
     @atomic

@@ -3,11 +3,12 @@
 from typing import Any
 
 from poolcheck.language import clock
-from poolcheck.language.core import atomic, primitive
+from poolcheck.language.core import atomic, guard, primitive, remark
+from poolcheck.language.intrinsics import note, noted
 from poolcheck.language.jdk.declarations import java, replaces, stands_for
 from poolcheck.language.jdk.objects import JavaObject, Throwable
 from poolcheck.language.jdk.runtime import jvm
-from poolcheck.language.jdk.waiting import FOR_EVER, begin_wait, is_held, of_milliseconds
+from poolcheck.language.jdk.waiting import FOR_EVER, NOBODY, begin_wait, is_held, of_milliseconds
 from poolcheck.language.threads import Thread, current_thread, end_wait, park
 
 _THREAD, _STATE = "java.lang.Thread", "java.lang.Thread$State"
@@ -22,6 +23,19 @@ class JavaThread(JavaObject, Thread):
     _handler: Any = None
     _is_daemon = False
     """As Java sees it. `daemon` is as the checker does."""
+    _has_left = False
+
+    def enter_monitor(self) -> None:
+        """`start`, `join` and its end use a thread's monitor. That shows if other code does."""
+        note(self, "monitor is used")
+        super().enter_monitor()
+
+    def exit_monitor(self) -> None:
+        note(self, "monitor is used")
+        super().exit_monitor()
+
+    def _is_monitor_free(self) -> bool:
+        return not noted(self, "monitor is used") or self._is_free()
 
     @java("<init>()", "<init>(String)")
     def with_name(self, *name: object) -> None:
@@ -59,6 +73,11 @@ class JavaThread(JavaObject, Thread):
             jvm.invoke(handler, "uncaughtException(Thread,Throwable)", self, thrown)
         finally:
             self.on_end()
+            if noted(self, "monitor is used"):
+                with atomic():
+                    guard(self._is_free())
+                    self._has_left, self._waiting = True, NOBODY
+                    remark("ends, and notifies all that wait on it")
 
     def body(self) -> None:
         jvm.invoke(self, "run()")
@@ -75,6 +94,7 @@ class JavaThread(JavaObject, Thread):
     @atomic
     def start_thread(self) -> None:
         jvm.needs_threads()
+        guard(self._is_monitor_free())
         if self._started:
             jvm.throw("java.lang.IllegalThreadStateException")
         jvm.scenario().on_start()
@@ -89,7 +109,10 @@ class JavaThread(JavaObject, Thread):
         return self.is_interrupted()
 
     @java("isAlive()")
+    @atomic
     def is_running(self) -> bool:
+        if noted(self, "monitor is used"):
+            return self._started and not self._has_left
         return self.is_alive()
 
     @java("getState()")
@@ -107,13 +130,29 @@ class JavaThread(JavaObject, Thread):
             return jvm.static(_STATE, "NEW")
         if is_rough:
             return jvm.static(_STATE, "RUNNABLE")
-        if self.is_alive():
+        if self.is_running():
             jvm.refuse("the state of a thread that is alive")
         return jvm.static(_STATE, "TERMINATED")
 
     @java("join()", "join(long)")
     def await_end(self, milliseconds: int = 0) -> None:
-        wait = begin_wait() if milliseconds == 0 else begin_wait(of_milliseconds(milliseconds))
+        if milliseconds == 0:
+            self._await_end(None)
+        else:
+            self._await_end(of_milliseconds(milliseconds))
+
+    def _await_end(self, nanos: int | None) -> None:
+        if noted(self, "monitor is used"):
+            self.enter_monitor()
+            try:
+                while self.is_running():
+                    is_in_time, nanos = self._wait_on(self, nanos)
+                    if not is_in_time:
+                        break
+            finally:
+                self.exit_monitor()
+            return
+        wait = begin_wait(nanos, parks=False)
         with atomic():
             if self.is_alive():
                 wait.until(False)
@@ -214,7 +253,7 @@ def sleep(milliseconds: int, nanos: int = 0) -> None:
     ) <= FOR_EVER and length >= 0:
         clock.sleep(jvm.seconds(length))
     else:
-        wait = begin_wait()
+        wait = begin_wait(parks=False)
         with atomic():
             wait.until(False)
 
@@ -330,6 +369,8 @@ def park_timed(*arguments: Any) -> None:
 @replaces(_LOCK_SUPPORT, "unpark(Thread)")
 @atomic
 def unpark(thread: Thread | None) -> None:
+    if not jvm.is_called_by_jdk():
+        note(jvm.scenario(), "unparks")
     if thread is not None and thread._started:
         thread.unpark()
 

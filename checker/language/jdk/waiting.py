@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from poolcheck.ir import instants, tags
 from poolcheck.language.core import Interrupted, atomic, locking, maybe, remark, spuriously
-from poolcheck.language.intrinsics import any_member, set_operation
+from poolcheck.language.intrinsics import any_member, noted, set_operation
 from poolcheck.language.jdk.runtime import Unanswered, jvm
 from poolcheck.language.locks import Lock
 from poolcheck.language.threads import (
@@ -57,8 +57,19 @@ class Wait(NamedTuple):
         return wait_until(condition, timed=self.timed, interruptible=True)
 
 
-def begin_wait(nanos: int | None = None) -> Wait:
+def may_use_permit() -> None:
+    """What blocks in java.util.concurrent parks, and so can use up an `unpark` from the user."""
+    if noted(jvm.scenario(), "unparks") and not jvm.is_observing():
+        with atomic():
+            if current_thread()._permit and maybe():
+                current_thread()._permit = False
+                remark("parks inside the call, which uses up an unpark", notable=True)
+
+
+def begin_wait(nanos: int | None = None, *, parks: bool = True) -> Wait:
     """An interrupt that came before the call always ends it. One that comes later need not."""
+    if parks:
+        may_use_permit()
     came_interrupted = jvm.at_once(_is_interrupted)
     return Wait(start_timer(nanos), came_interrupted)
 

@@ -127,4 +127,22 @@ public class Threads {
     static class CutsText { public static void main(String[] a) throws Exception { start(() -> new StringBuilder().deleteCharAt(0)); } }
     // => refused: throws IllegalStateException
     static class BadInitializer { static class Late { static { if (true) throw new IllegalStateException(); } } public static void main(String[] a) throws Exception { new Late(); } }
+    // => no-deadlock
+    static class ZeroIsForEver { public static void main(String[] a) throws Exception { Object lock = new Object(); synchronized (lock) { lock.wait(0); } } }
+    // => no-deadlock
+    static class RoundedDownToZero { public static void main(String[] a) throws Exception { Object lock = new Object(); long end = System.nanoTime() + 20_000_000; synchronized (lock) { for (long left; (left = end - System.nanoTime()) > 0; ) lock.wait(left / 1_000_000); } } }
+    // => no-deadlock
+    static class GateWakesOne { static class Gate extends AbstractQueuedSynchronizer { protected boolean tryAcquire(int n) { return getState() == 1; } protected boolean tryRelease(int n) { setState(1); return true; } } public static void main(String[] a) throws Exception { Gate gate = new Gate(); start(() -> gate.acquire(1)); both(() -> gate.acquire(1), () -> gate.release(1)); } }
+    // => holds
+    static class FairMutex { static int n; static class Mutex extends AbstractQueuedSynchronizer { protected boolean tryAcquire(int n) { return !hasQueuedPredecessors() && compareAndSetState(0, 1); } protected boolean tryRelease(int n) { setState(0); return true; } } public static void main(String[] a) throws Exception { Mutex mutex = new Mutex(); Body add = () -> { mutex.acquire(1); n++; mutex.release(1); }; start(add); both(add, add); } }
+    // => no-deadlock
+    static class PermitUsedUp { public static void main(String[] a) throws Exception { CountDownLatch latch = new CountDownLatch(1); Thread parker = start(() -> { latch.await(); LockSupport.park(); }); LockSupport.unpark(parker); latch.countDown(); } }
+    // => no-deadlock
+    static class NotifiesAJoiner { static class Worker extends Thread { boolean stop; public synchronized void run() { try { while (!stop) wait(); } catch (InterruptedException e) {} } synchronized void close() { stop = true; notify(); } } public static void main(String[] a) throws Exception { Worker worker = new Worker(); worker.start(); both(() -> worker.join(), () -> worker.close()); } }
+    // => holds
+    static class JoinsUnderTheMonitor { static class Worker extends Thread { boolean stop; public synchronized void run() { try { while (!stop) wait(); } catch (InterruptedException e) {} } synchronized void close() throws Exception { stop = true; notifyAll(); join(); } } public static void main(String[] a) throws Exception { Worker worker = new Worker(); worker.start(); worker.close(); } }
+    // => assertions
+    static class TimePassesAlone { public static void main(String[] a) throws Exception { assert System.nanoTime() == System.nanoTime(); } }
+    // => inconclusive: nanoTime and currentTimeMillis
+    static class TwoClocks { public static void main(String[] a) throws Exception { long end = System.currentTimeMillis() + 5000; assert System.nanoTime() > end; } }
 }

@@ -98,6 +98,7 @@ class Writeup:
             for place in changed
             if len(users[place]) > 1 or len(self._recording["threads"]) == 1
         }
+        shared |= changed & self._read_in_last_calls()
         run: list[Effects] = []
         preempts = False
         for entry in entries:
@@ -131,12 +132,28 @@ class Writeup:
             run.append(effects)
         return run
 
+    def _read_in_last_calls(self) -> set[int]:
+        """What the threads that wait or fail have read at their last line of the user's own.
+
+        It explains the failure even if no other thread touches it.
+        """
+        found: set[int] = set()
+        for title, thread in self._recording["threads"].items():
+            stack = self._recording["failure"] if thread["is_current"] else []
+            if (stack := stack or thread["stack"]) and thread["state"] != "finished":
+                own = (it for it in self._recording["entries"][::-1] if it["thread"] == title)
+                for entry in own:
+                    if _own(entry["stack"]) != _own(stack):
+                        break
+                    found.update(entry["reads"], entry["gates"])
+        return found
+
     def _failure(self, run: list[Effects], detail: str, name: str) -> Failure:
         last = run[-1].step
         reading = [it for it in run if it.thread == last.thread and it.reads]
         at = (last.inside or last).line
         decisive = [it for it in reading if (it.step.inside or it.step).line == at] or reading[-1:]
-        where = f" at {place(last.line, last.function, last.source)}" if last.line else ""
+        where = f" at {_where(last)}" if last.line else ""
         if inside := last.inside:
             where += f", inside {inside.function} ({PurePath(inside.file).name}:{inside.line})"
         if name == ASSERTIONS:
@@ -163,8 +180,7 @@ class Writeup:
         text = f"{'polls' if thread['state'] == 'polls' else 'waits'} for ever"
         if not thread["stack"]:
             return f"{text} for other threads to end"
-        step = _step("", "", thread["stack"])
-        text += f" at {place(step.line, step.function, step.source)}"
+        text += f" at {_where(_step('', '', thread['stack']))}"
         for holder, other in self._recording["threads"].items():
             if lock := other["held"].get(thread["gate"]):
                 who = "it holds itself" if other is thread else f"{holder} holds"
@@ -206,9 +222,17 @@ def _line(position: Any) -> SourceLine:
     return SourceLine(file, line, function, linecache.getline(file, line).strip())
 
 
+def _own(stack: list[Any]) -> Any:
+    return next((it for it in stack if is_users(it[0])), stack[0] if stack else ("", 0, ""))
+
+
+def _where(step: TraceStep) -> str:
+    function = PurePath(step.file).name if step.function == "<module>" else step.function
+    return place(step.line, function, step.source)
+
+
 def _step(thread: str, action: str, stack: list[Any]) -> TraceStep:
     """It is placed at the innermost line of the user's own, if there is one."""
-    innermost = stack[0] if stack else ("", 0, "")
-    own = next((it for it in stack if is_users(it[0])), innermost)
-    inside = None if own is innermost else _line(innermost)
+    own = _own(stack)
+    inside = _line(stack[0]) if stack and own is not stack[0] else None
     return TraceStep(0, thread, action, **vars(_line(own)), inside=inside)
