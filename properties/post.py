@@ -58,8 +58,8 @@ OPEN = "2x1 1/1/1"
 ALONE = "1x1 0/1/1"
 PROVED = [f"any {sizes} shutdown" for sizes in ("0/1/1", "1/1/1", "1/1/unbounded")]
 FOR_ANY_NUMBER = (
-    "That is proved for any number of submitters and tasks, in a pool of one thread: with core 0 "
-    "or 1 and a queue of 1, and with core 1 and an unbounded queue."
+    "That is proved for any number of submitters and tasks, in pools of one thread (core 0 or 1 "
+    "with a queue of 1, and core 1 with an unbounded queue)."
 )
 
 RARE = 0.01
@@ -84,17 +84,29 @@ def same_but_for_bound(model: type[Jdk6]) -> bool:
     return under_core.replace("self.core", "self.max") == body(model.add_if_under_maximum_pool_size)
 
 
-LEGEND = "2x1 1/2/1 is 2 submitters of 1 task, core 1, max 2, queue 1; any is any number of both."
-claim = partial(Claim, legend=LEGEND)
+LEGEND = "2x1 1/2/1 is 2 submitters of 1 task, core 1, max 2, queue 1; `any` is any number of both."
+BACKGROUND = (
+    "A blog post explains how JDK 6's ThreadPoolExecutor admits a task. After `execute` has queued "
+    "one, it looks at the pool again. If the pool has been shut down or has no thread, it runs "
+    '"the recheck" (ensureQueuedTaskHandled), which can take the task back and reject it, or add a '
+    'thread. "The window" is a recheck that finds the pool shut down and the task already gone '
+    "from the queue. The post says that this hardly ever happens, and does no harm."
+)
+claim = partial(Claim, legend=LEGEND, background=BACKGROUND)
 
 CLAIMS = (
     claim(
         "window",
-        "The window can occur: the recheck sees SHUTDOWN, and the task has left the queue.",
+        "The window can occur: the recheck finds the pool shut down and the task gone.",
         Jdk6,
         Answer.TRUE,
         [ask(admission.window, SMALLEST)],
-        remarks=[
+        headlines={
+            Answer.TRUE: "The window can occur: a pool can be shut down just after a task is "
+            "queued, with the task gone from the queue by the time its submitter looks again.",
+            Answer.FALSE: "The window cannot occur in the scenario that was checked.",
+        },
+        figures=[
             (ask(admission.window, SMALLEST, rarity=True), partial(how_rare, "With core 0"), ""),
             (ask(admission.window, ONE_CORE, rarity=True), partial(how_rare, "With core 1"), ""),
             (
@@ -107,20 +119,27 @@ CLAIMS = (
     ),
     claim(
         "harmless",
-        "In the window, no harm results.",
+        "The window does no harm.",
         Jdk6,
         Answer.TRUE,
         [ask(admission.window_is_harmless, it) for it in (CONTENDED, BOTH_WAYS, *PROVED)],
+        headlines={
+            Answer.TRUE: "It does no harm: of tasks that are not equal to each other, none is lost "
+            "or run twice, and the pool terminates.",
+            Answer.FALSE: "The window does harm: after it, a task can be lost or the pool can fail "
+            "to terminate.",
+        },
         remarks=[
             (ask(admission.window_is_harmless, PROVED[-1]), FOR_ANY_NUMBER, ""),
             (
                 ask(admission.window_is_harmless, NO_CORE, NoReplacement, fails=True),
-                "That rests on the last worker replacing itself, which the post does not show.",
+                "The reason is in code that the post does not show: the last worker to leave "
+                "starts another if tasks are queued.",
                 "",
             ),
             (
                 ask(admission.window_is_harmless, "2x1 0/1/2 shutdown equal", fails=True),
-                "It fails if two tasks are equal.",
+                "Two tasks that are equal can be mixed up, though.",
                 "",
             ),
         ],
@@ -131,6 +150,11 @@ CLAIMS = (
         Jdk6,
         Answer.TRUE,
         [ask(pools.no_orphan, it) for it in (CONTENDED, BOTH_WAYS, *PROVED)],
+        headlines={
+            Answer.TRUE: "No task is ever orphaned, or left in the queue with no thread to run it, "
+            "as long as threads can be created.",
+            Answer.FALSE: "A task can be orphaned: left in the queue with no thread to run it.",
+        },
         remarks=[
             (ask(pools.no_orphan, PROVED[-1]), FOR_ANY_NUMBER, ""),
             (
@@ -142,7 +166,7 @@ CLAIMS = (
     ),
     claim(
         "two-ways",
-        "There, either a worker took the task or shutdownNow drained it.",
+        "In the window, the task is gone because a worker took it or shutdownNow drained it.",
         Jdk6,
         Answer.FALSE,
         [
@@ -150,55 +174,55 @@ CLAIMS = (
             for it in (f"{SMALLEST} remove", "2x1 0/1/2 shutdown equal")
         ],
         remarks=[
-            (ask(admission.window_by_drain, BOTH_WAYS), "", "A drain never does it."),
+            (ask(admission.window_by_drain, BOTH_WAYS), "", "shutdownNow is never the cause."),
             (
                 ask(admission.window_has_two_causes, f"{SMALLEST} remove", fails=True),
-                "remove() is a third way.",
+                "A call of remove() can be.",
                 "",
             ),
             (
                 ask(admission.window_has_two_causes, "2x1 0/1/2 shutdown equal", fails=True),
-                "Rolling back an equal task is a fourth.",
+                "So can another submitter, taking back a task that is equal.",
                 "",
             ),
         ],
     ),
     claim(
         "second-branch",
-        "There, the recheck takes its second branch.",
+        "In the window, the recheck takes its second branch, which adds a thread.",
         Jdk6,
         Answer.FALSE,
         [ask(admission.window_adds_thread, SMALLEST)],
         remarks=[
             (
                 ask(admission.window_adds_thread, SMALLEST, fails=True),
-                "Neither branch need act.",
+                "It may do nothing at all.",
                 "",
             ),
-            (ask(admission.window_can_add_thread, CONTENDED), "It can add a thread.", ""),
+            (ask(admission.window_can_add_thread, CONTENDED), "In some runs it does add one.", ""),
         ],
     ),
     claim(
         "below-core",
-        "Below core, a new thread takes the task.",
+        "With fewer threads than the core size, a new thread takes the task.",
         Jdk6,
         Answer.ONLY_IF,
         [ask(admission.below_core_adds, OPEN)],
         [ask(admission.below_core_adds_if_rechecked, it) for it in (OPEN, GROWING)],
-        "the locked check agrees",
+        "the size is still below core, and the pool running, once the lock is taken",
     ),
     claim(
         "at-core",
-        "At core or above, the task is queued first.",
+        "At the core size or above, the task is first offered to the queue.",
         Jdk6,
         Answer.ONLY_IF,
         [ask(admission.at_core_queues, GROWING)],
         [ask(admission.at_core_queues_if_running, GROWING)],
-        "the pool is RUNNING",
+        "the pool has not been shut down",
     ),
     claim(
         "recheck-needed",
-        "The recheck after queueing is needed, and so is each half of it.",
+        "The second look after queueing is needed, both at the state and at the number of threads.",
         Jdk6,
         Answer.TRUE,
         [
@@ -206,23 +230,33 @@ CLAIMS = (
             ask(pools.no_orphan, ALONE, RecheckStateOnly, fails=True),
             ask(pools.one_fate, BOTH_WAYS, RecheckSizeOnly, fails=True),
         ],
+        remarks=[
+            (
+                ask(pools.no_orphan, ALONE, NoRecheck, fails=True),
+                "Without it, a task can be orphaned.",
+                "",
+            )
+        ],
     ),
     claim(
         "two-cases",
-        "The recheck has two cases: reject, or add a thread.",
+        "The recheck either rejects the task or adds a thread.",
         Jdk6,
         Answer.FALSE,
         [ask(admission.recheck_acts, BOTH_WAYS)],
         remarks=[
-            (ask(admission.recheck_acts, BOTH_WAYS, fails=True), "It may also do nothing:", ""),
-            (ask(admission.idle_recheck_running, BOTH_WAYS), "in RUNNING;", ""),
-            (ask(admission.idle_recheck_shut_down, BOTH_WAYS), "in SHUTDOWN;", ""),
-            (ask(admission.idle_recheck_stopped, BOTH_WAYS), "in STOP.", ""),
+            (
+                ask(admission.idle_recheck_running, BOTH_WAYS),
+                "It can also do nothing in a running pool.",
+                "",
+            ),
+            (ask(admission.idle_recheck_shut_down, BOTH_WAYS), "So it can after shutdown.", ""),
+            (ask(admission.idle_recheck_stopped, BOTH_WAYS), "So it can after shutdownNow.", ""),
         ],
     ),
     claim(
         "rollback",
-        "Not RUNNING and still queued: the task is rejected.",
+        "If the pool is shut down and the task still queued, the recheck rejects it.",
         Jdk6,
         Answer.TRUE,
         [
@@ -232,7 +266,7 @@ CLAIMS = (
     ),
     claim(
         "no-threads",
-        "RUNNING with no threads: one is added.",
+        "If a running pool has no thread, the recheck adds one.",
         Jdk6,
         Answer.ONLY_IF,
         [ask(admission.running_pool_gets_thread, it) for it in (ALONE, f"{ALONE} factory-null")],
@@ -241,18 +275,20 @@ CLAIMS = (
     ),
     claim(
         "same-methods",
-        "The two add-if-under methods differ only in their bound.",
+        "The two methods that add a thread differ only in their bound: the core size or "
+        "the maximum.",
         Jdk6,
         Answer.TRUE,
         [same_but_for_bound],
     ),
     claim(
         "queue-full",
-        "With the queue full, a thread starts below max, and otherwise the task is rejected.",
+        "With the queue full, a thread is added if the pool is below its maximum. If not, the task "
+        "is rejected.",
         Jdk6,
         Answer.ONLY_IF,
         [ask(admission.overflow_adds_or_rejects, GROWING)],
         [ask(admission.overflow_adds_if_running, GROWING)],
-        "the pool is RUNNING",
+        "the pool has not been shut down",
     ),
 )

@@ -108,9 +108,13 @@ def check(
 @poolcheck.command(cls=WritingCommand)
 @click.argument("model", required=False)
 @click.option("--show", metavar="NAME", help="Print this claim's witnesses and counterexamples.")
+@click.option("--details", is_flag=True, help="Add each claim's figures and scenarios.")
+@full_option
 @html_option
 @json_option
-def claims(model: str | None, show: str | None, html: Path | None) -> Reply:
+def claims(
+    model: str | None, show: str | None, details: bool, full: bool, html: Path | None
+) -> Reply:
     """Judge a blog post's claims about JDK 6's ThreadPoolExecutor, or about a variant of it.
 
     The exit status is 0 if every verdict is the expected one.
@@ -123,5 +127,6 @@ def claims(model: str | None, show: str | None, html: Path | None) -> Reply:
     status = HOLDS if all(it.answer is it.claim.expected for it in judgements) else VIOLATED
     if any(each.answer is Answer.UNKNOWN for each in judgements):
         status = INCONCLUSIVE
-    text = format_claims(judgements, shlex.quote(model) if model else "")
+    named = shlex.quote(model) if model else ""
+    text = format_claims(judgements, named, details=details or show is not None, full=full)
     return Reply(status, text, claims_json(judgements))

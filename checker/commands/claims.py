@@ -66,9 +66,16 @@ class Claim:
     for yes may be a function, which is given the question's measured rarity."""
     legend: str = ""
     """A sentence that explains the scenario labels by example, beginning with one of them."""
+    figures: Sequence[tuple[Question, str | Callable[[Rarity], str], str]] = ()
+    """As `remarks`, but printed only on request."""
+    headlines: Mapping[Answer, str] = field(default_factory=dict)
+    """For a main claim: the sentence with which a report opens, for each answer."""
+    background: str = ""
+    """A paragraph that explains the terms which the claims use."""
 
     def questions(self) -> list[Question]:
-        every = (*self.stated, *self.weakened, *(question for question, _, _ in self.remarks))
+        further = (question for question, _, _ in (*self.remarks, *self.figures))
+        every = (*self.stated, *self.weakened, *further)
         return [each for each in every if isinstance(each, Question)]
 
 
@@ -83,11 +90,29 @@ class Judgement:
     traces: list[Trace] = field(default_factory=list)
     rarities: dict[str, Rarity] = field(default_factory=dict)
     """The rarities that the claim's questions asked for, by scenario label."""
+    figures: list[str] = field(default_factory=list)
+
+    @property
+    def headline(self) -> str:
+        undecided = f"It was not decided whether this is so: {self.claim.text}"
+        return self.claim.headlines.get(self.answer, undecided) if self.claim.headlines else ""
+
+    @property
+    def finding(self) -> str:
+        """The answer as a sentence."""
+        condition = f" {self.claim.condition}" if self.answer is Answer.ONLY_IF else ""
+        is_expected = self.answer is self.claim.expected
+        surprise = "" if is_expected else f" (Expected: {self.claim.expected}.)"
+        return f"{self.answer.upper()}{condition}.{surprise}"
 
 
 def legends_of(judgements: Sequence[Judgement]) -> list[str]:
     """The distinct sentences that explain the scenario labels of these claims."""
     return list(dict.fromkeys(each.claim.legend for each in judgements if each.claim.legend))
+
+
+def backgrounds_of(judgements: Sequence[Judgement]) -> list[str]:
+    return list(dict.fromkeys(filter(None, (each.claim.background for each in judgements))))
 
 
 def claims(
@@ -170,7 +195,10 @@ def _judge(claim: Claim, subject: type[Model], answers: _Answers) -> Judgement:
         answer = Answer.UNKNOWN if None in weakened else Answer.ONLY_IF
     else:
         answer = Answer.FALSE
-    remarks = [_remark(*answers[it], if_yes, if_no) for it, if_yes, if_no in claim.remarks]
+    remarks, figures = (
+        [text for it, yes, no in each if (text := _remark(*answers[it], yes, no))]
+        for each in (claim.remarks, claim.figures)
+    )
     questions = claim.questions()
     traces = {it.command: it for question in questions if (it := answers[question][1].trace)}
     scenarios = list(dict.fromkeys(question.scenario for question in questions))
@@ -179,9 +207,7 @@ def _judge(claim: Claim, subject: type[Model], answers: _Answers) -> Judgement:
         for question in questions
         if question.rarity and (rarity := answers[question][1].rarity)
     }
-    return Judgement(
-        claim, answer, [*filter(None, remarks)], scenarios, [*traces.values()], rarities
-    )
+    return Judgement(claim, answer, remarks, scenarios, [*traces.values()], rarities, figures)
 
 
 def _remark(

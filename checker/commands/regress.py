@@ -53,10 +53,15 @@ def regress(targets: Sequence[str], run: Runner, *, explained: bool = False) -> 
         row.done = done
     wanted = {Cell.BROKEN, Cell.KNOWN} if explained else {Cell.BROKEN}
     traced = [row for row in rows if wanted & set(row.cells.values())]
-    again = [replace(row.work, traces=True, nearest=explained) for row in traced]
+    # A search for the violated properties alone can stop as soon as it has found them.
+    again = [
+        replace(row.work, properties=tuple(row.done.violated), traces=True, nearest=explained)
+        for row in traced
+    ]
     for row, done in zip(traced, run(again), strict=True):
-        if done.violated == row.done.violated:
-            row.done = done
+        for name in row.done.violated:
+            if found := done.properties.get(name):
+                row.done.properties[name].trace = found.trace
     return rows
 
 

@@ -37,12 +37,17 @@ def command_lines(command: str, lead: str) -> str:
     return "\n".join(lines)
 
 
+def minimality(trace: Trace) -> str:
+    """What is known of the trace's numbers of preemptions and steps."""
+    if not trace.minimal:
+        return "not proven to be the fewest"
+    return "and no schedule has fewer preemptions" if trace.script else "the fewest possible"
+
+
 def format_trace(trace: Trace, *, full: bool = False, same_as: str = "") -> str:
     """`full` shows folded steps too. `same_as` names a property whose trace had these steps."""
     trace = shareable(trace)  # Before wrapping, which could split a secret and leave it in.
     heading = f"{trace.property} is {'violated' if trace.violation else 'reached'}"
-    proof = "the fewest possible" if trace.minimal else "not proven to be the fewest"
-    proof = "and no schedule has fewer preemptions" if trace.script and trace.minimal else proof
     stem = trace.loop_from - 1 if trace.loop_from else len(trace.steps)
     size = f"{plural(trace.preemptions, 'preemption')} and {plural(stem, 'step')}"
     size += " before the loop" if trace.loop_from else ""
@@ -56,7 +61,7 @@ def format_trace(trace: Trace, *, full: bool = False, same_as: str = "") -> str:
         return "\n".join([*lines, f"  The steps are those of {same_as}, above."])
     folded = 0 if full else sum(step.folded for step in trace.steps)
     hint = f" {folded} are folded; --full shows them." if folded else ""
-    lines += [paragraph(f"{size}, {proof}.{hint}", "  "), ""]
+    lines += [paragraph(f"{size}, {minimality(trace)}.{hint}", "  "), ""]
     if trace.steps:
         holding = f"{'holding':{_LOCKS_WIDTH}}"
         lines.append(f"{'step':>5}  {'':{_ACTION_WIDTH}}  {holding} {'line':>4}  source")

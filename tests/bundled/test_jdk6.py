@@ -28,8 +28,13 @@ def test_claims_have_the_known_answers(cli):
     status, output, _ = cli("claims", "--json")
     found = json.loads(output)["claims"]
     assert [(each["name"], each["verdict"]) for each in found] == list(ANSWERS.items())
-    assert [len(each["remarks"]) for each in found] == [3, 3, 2, 3, 2, 0, 0, 0, 4, 0, 0, 0, 0]
+    assert [len(each["remarks"]) for each in found] == [3, 3, 2, 3, 2, 0, 0, 1, 3, 0, 0, 0, 0]
     assert status == 0
+
+
+def test_claims_lead_with_answers_that_follow_the_verdicts(cli):
+    _, output, _ = cli("claims", "--show", "harmless", "jdk6-no-replacement")
+    assert "The window does harm" in output and "does no harm:" not in output.partition("says")[0]
 
 
 @pytest.mark.parametrize(
@@ -64,7 +69,7 @@ def test_methods_that_differ_in_more_than_their_bound_are_told_apart(model_file)
 
 DEFECTS = [
     ("jdk6", {"close": "shutdown-now"}, "stop-interrupts", 1,
-     r"read run_state = RUNNING .* made it STOP .*lost, as the thread has not started.*start\(\)"),
+     r"read run_state = RUNNING .* made it STOP .*start\(\).*lost, as the thread has not started"),
     ("jdk6", {"tasks": 2, "max": 2, "queue": 0, "close": "none"}, "keeps-core", 1,
      r"worker-1 read pool_size = 2 .* worker-2 made it 1 .* set pool_size: 1 -> 0"),
     ("jdk6", {"fault": "factory-null"}, "one-fate", 0, r"offer\(task-1\).*factory returns nothing"),
@@ -82,7 +87,7 @@ DEFECTS = [
 @pytest.mark.parametrize(("model", "options", "name", "preemptions", "cause"), DEFECTS)
 def test_a_defect_is_found_and_explained(model, options, name, preemptions, cause):
     trace = poolcheck.check(model, options, submitters=1, properties=name).properties[name].trace
-    assert re.search(cause, trace.cause), trace.cause
+    assert re.search(cause, trace.cause, re.DOTALL), trace.cause
     assert (trace.preemptions, trace.minimal) == (preemptions, True)
     assert max(map(len, str(trace).splitlines())) <= 100
 

@@ -300,7 +300,9 @@ def test_a_trace_is_explained_saved_and_replayed(script, cli, tmp_path):
     path = script(together(body, body, before=before, after=f"assert {test}"), "my script é.py")
     saved, page = tmp_path / "trace.json", tmp_path / "page.html"
     status, output, _ = cli("run", path, "--save-trace", saved, "--html", page)
-    cause = "Thread-2 read n = 0 at step 4; Thread-1 made it 1 at step 6; Thread-2 set n: 1 -> 1"
+    cause = (
+        "Thread-2 read n = 0 at step 4; Thread-1 made it 1 at step 6; Thread-2 still set n: 1 -> 1"
+    )
     assert status == 1 and cause in " ".join(output.split())
     assert '"nearest":{"size"' in page.read_text("utf-8")
     status, replayed, _ = cli("replay", saved)

@@ -65,6 +65,8 @@ class Machine:
         self.program = program
         self.stored = frozenset(program.stored)
         self._keep_dead_locals = keep_dead_locals
+        self.effort = 0
+        """How many instructions it has run."""
 
     def attempts(self, state: State, thread: Ref, *, probing: bool = False) -> Iterator[Move]:
         """Run the thread's next step once for each combination of choices, including blocked ones.
@@ -84,6 +86,7 @@ class Machine:
             except OverflowError:
                 end, move.beyond = ops.Blocked(), True
             pending += run.alternatives
+            self.effort += len(move.events)
             move.blocked = isinstance(end, ops.Blocked)
             if isinstance(end, ops.Step):
                 kept = sorted(run.registers) if self._keep_dead_locals else routine.live[end]

@@ -5,7 +5,6 @@ in the nearest run that passes. It serves models, scripts and Java alike.
 """
 
 import re
-from itertools import takewhile
 
 from poolcheck.engines.tracing.clauses import clause, deed, listing
 from poolcheck.engines.tracing.contrast import Contrast
@@ -15,7 +14,7 @@ from poolcheck.engines.tracing.stale import StaleRead, stale_reads
 from poolcheck.results.trace import TraceStep
 
 _PLAIN_TEST = re.compile(r"[\w.]+(\([^()]*\))?")
-_MOST_STALE, _MOST_CHANGES, _MOST_EVENTS = 3, 6, 2
+_MOST_STALE, _MOST_CHANGES, _MOST_EVENTS, _SOON_AFTER = 3, 6, 2, 5
 _LEAST_WEIGHT, _NEARLY_AS_HEAVY, _SURE_WEIGHT = 4, 2, 7
 """A further stale read is told if it is nearly as heavy as the first, or heavy in any case."""
 
@@ -43,14 +42,16 @@ class _Account:
             self._tell_history(location, self._run[-1])
         for stale in self._decisive_stale_reads():
             self._tell_stale(stale)
+        is_race = bool(self._sentences)
         for thread in self._culprits():
             self._tell_last_decision(thread)
         self._tell_events()
-        if not self._sentences:
-            latest = [it for it in self._run if self._matters(it)][-2:] or self._run[-1:]
-            raising = [it for it in self._run if it.raises][-1:]
-            steps = sorted({*raising, *latest}, key=lambda it: it.number)
-            self._say("; ".join(map(clause, steps)), *steps)
+        if not is_race:
+            latest = [it for it in self._run if self._matters(it)][-2:]
+            raising = [it for it in self._run[:-1] if it.raises][-1:]
+            steps = {*raising, *latest} - self.told or ([] if self.told else self._run[-1:])
+            for each in steps:
+                self._say(clause(each), each)
         return [text for _, text in sorted(self._sentences)]
 
     def contrast(self) -> str:
@@ -90,7 +91,9 @@ class _Account:
         value = next(
             it.writes[stale.location] for it in self._run[::-1] if stale.location in it.writes
         )
-        matters = stale.location in self._failure.examined or self._falls_asleep(stale.write)
+        matters = self._falls_asleep(stale.write) or (
+            stale.location in self._failure.examined and self._contrast.differs_at(stale.read)
+        )
         is_missed = stale.is_final and value != stale.read.reads[stale.location]
         return is_missed and (matters or stale.read.thread in self._failure.waits)
 
@@ -136,6 +139,7 @@ class _Account:
         others = self._run[stale.write.number : end]
         changes = [stale.write, *[it for it in others if location in it.writes and acts][-1:]]
         changed = listing(self._change(read, it, location) for it in changes)
+        changed = changed.replace(f" and {stale.write.thread} ", " and ")
         if acts:
             sequel = f"{read.thread} still {listing(map(deed, acts))}"
         elif read.thread in self._failure.waits and not self._falls_asleep(stale.write):
@@ -162,10 +166,13 @@ class _Account:
 
     def _tell_last_decision(self, thread: str) -> None:
         """What the thread found, after its change, that made it do no more."""
-        own = (it for it in reversed(self._run) if it.thread == thread)
-        for each in takewhile(
-            lambda it: thread in self._failure.waits or not self._matters(it), own
-        ):
+        own = [it for it in self._run if it.thread == thread]
+        changes = [place for place, it in enumerate(own) if self._matters(it)]
+        if changes and thread not in self._failure.waits:
+            soon = own[changes[-1] + 1 :][:_SOON_AFTER]
+            is_elsewhere = all(it.step.file != own[changes[-1]].step.file for it in soon)
+            own = [] if is_elsewhere and self._sentences else soon
+        for each in reversed(own):
             if each in self.told:
                 return
             for location in each.tests:

@@ -38,6 +38,7 @@ def _last_steps(run: list[Effects], failure: Failure) -> set[Effects]:
     """The very last, that of each thread that waits, and where each lock still held was taken."""
     latest = {it.thread: it for it in run}
     found = {run[-1], *(latest[it] for it in failure.waits if it in latest)}
+    found.update([it for it in run if not failure.examined.isdisjoint(it.reads)][-1:])
     for thread, last in latest.items():
         own = [it for it in run if it.thread == thread]
         for lock in {*last.step.locks} - {*last.step.released}:

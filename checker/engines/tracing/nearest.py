@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from poolcheck.engines.interpreter.machine import Machine, Move
-from poolcheck.engines.interpreter.state import State
+from poolcheck.engines.interpreter.state import Location, State
 from poolcheck.engines.tracing.effects import Effects
 from poolcheck.engines.tracing.names import Names
 from poolcheck.engines.tracing.passing import PassingReplay
@@ -21,8 +21,10 @@ from poolcheck.ir.program import Program
 from poolcheck.ir.types import Ref
 from poolcheck.results.trace import Trace, Turn
 
-FEW_STATES, MAX_STATES = 400, 5_000
+FEW_STATES, MAX_STATES = 400, 1_500
 """The first is spent on every trace, and the second only for a report, if the first finds none."""
+_INSTRUCTIONS_PER_STATE = 150
+"""States that take far more than is usual, as with a clock, count for more."""
 MAX_SECONDS = 5.0
 """A fallback for models with very slow steps.
 
@@ -48,14 +50,18 @@ class Passing(NamedTuple):
 
 
 def nearest_passing(
-    program: Program, outcome: Callable[[State], str], trace: Trace, states: int
+    program: Program,
+    outcome: Callable[[State], str],
+    trace: Trace,
+    examined: list[Location],
+    states: int,
 ) -> Passing | None:
     """None if no such run was found within the limits, which does not prove that there is none."""
     # A run that avoids the failure only by crashing or deadlocking explains little. So first look
     # for one that avoids those too.
     for also_avoided in (_ACCIDENTS, set()):
         search = _Search(program, trace, also_avoided, states)
-        if found := search.run(outcome):
+        if found := search.run(outcome, examined):
             return found
         if not search.met_accident:
             break
@@ -73,7 +79,7 @@ class _Search:
         self._avoided = also_avoided if liveness else also_avoided | {trace.property}
         self._goals = [goal for goal in program.goals if goal.name in self._avoided]
         self._doomed: set[Hashable] = set()
-        self._states_left = states
+        self._states_left, self._most_effort = states, states * _INSTRUCTIONS_PER_STATE
         self._deadline = time.monotonic() + MAX_SECONDS
         self._points = list(self._follow(program))
 
@@ -92,7 +98,7 @@ class _Search:
             names.note_creations(move)
             state = move.state.collected()
 
-    def run(self, outcome: Callable[[State], str]) -> Passing | None:
+    def run(self, outcome: Callable[[State], str], examined: list[Location]) -> Passing | None:
         count, best, found = len(self._points), -1, None
         # First go back from the failure by 1, 2, 4, ... steps. That finds some passing run quickly,
         # even if the failure became unavoidable long before it showed.
@@ -108,16 +114,16 @@ class _Search:
                         continue
                     if moves := self._depart(place, patience):
                         settled.add(place)
-                        run = self._written(place, moves, outcome)
+                        replay = PassingReplay(self._machine.program, outcome)
+                        schedule = self._schedule(place, moves)
+                        run = Passing(replay.beside(self._trace, examined, schedule), replay.run)
                         if _visibly_differ(self._trace, run.trace):
                             best, found = place, run
         return found
 
-    def _written(self, place: int, moves: list[Move], outcome: Callable[[State], str]) -> Passing:
+    def _schedule(self, place: int, moves: list[Move]) -> list[Turn]:
         names = self._points[place][1].copy()
-        schedule = self._trace.schedule[:place] + [_turn(move, names) for move in moves]
-        replay = PassingReplay(self._machine.program, outcome)
-        return Passing(replay.beside(self._trace, schedule), replay.run)
+        return self._trace.schedule[:place] + [_turn(move, names) for move in moves]
 
     def _depart(self, place: int, patience: int) -> list[Move] | None:
         """Search depth first for a passing run that leaves the trace at this step.
@@ -193,7 +199,8 @@ class _Search:
 
     def _spend(self) -> None:
         self._states_left -= 1
-        if self._states_left < 0 or time.monotonic() > self._deadline:
+        is_spent = self._states_left < 0 or self._machine.effort > self._most_effort
+        if is_spent or time.monotonic() > self._deadline:
             raise _Spent
 
 

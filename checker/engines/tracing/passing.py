@@ -3,18 +3,19 @@
 from dataclasses import replace
 
 from poolcheck.engines.interpreter.state import Location
-from poolcheck.engines.tracing.dependence import loaded
 from poolcheck.engines.tracing.replay import Replay
 from poolcheck.engines.tracing.stale import mark_stale_reads
 from poolcheck.results.trace import Trace, Turn
 
 
 class PassingReplay(Replay):
-    def beside(self, failing: Trace, schedule: list[Turn]) -> Trace:
-        """Replay a passing schedule, and write it up for display next to the failing trace."""
+    def beside(self, failing: Trace, examined: list[Location], schedule: list[Turn]) -> Trace:
+        """Replay a passing schedule, and write it up for display next to the failing trace.
+
+        `examined` has what the property read there, which decides the steps that are shown.
+        """
         for turn in schedule:
             self._take(turn, None)
-        examined = self._examined_in(failing)
         self._hide_probes(examined)
         self._show(self._shown_in(failing, schedule), examined, all_needed=False)
         mark_stale_reads(self.run)
@@ -52,16 +53,3 @@ class PassingReplay(Replay):
             if taken.shown or place in found:
                 expected = next(steps, None)
         return found
-
-    def _examined_in(self, failing: Trace) -> list[Location]:
-        """The locations that the property read when it failed.
-
-        They decide which steps are shown.
-        """
-        goal = next(it for it in self.program.goals if it.name == failing.property)
-        replay = Replay(self.program, self._outcome)
-        for turn in failing.schedule:
-            replay._take(turn, None)
-        if goal.moment == "mark":
-            return loaded(self.machine.evaluate(goal, replay.state).events)
-        return loaded(replay._evidence(goal.name))

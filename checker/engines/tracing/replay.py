@@ -68,7 +68,8 @@ class Replay:
         self._trap: Trap | None = None
         self._start: dict[str, str] = {}
         self._dependence = Dependence()
-        self._examined: list[Location] = []
+        self.examined: list[Location] = []
+        """What the property read when it failed."""
         self._hit: list[str] = []
         self._announced: dict[str, set[Location]] = {}
         """The marks that each thread's last step set, if it is about to make a plain write."""
@@ -82,7 +83,7 @@ class Replay:
         for place, turn in enumerate(schedule):
             self._take(turn, about.name if place == len(schedule) - 1 else None)
         evidence = self._evidence(about.name)
-        self._examined = examined = loaded(evidence)
+        self.examined = examined = loaded(evidence)
         self._hit = list(self._hit_values(evidence[-1]))
         self._hide_probes(examined)
         self._show(self._needed_hidden() if minimal else set(), examined, all_needed=minimal)
@@ -116,9 +117,9 @@ class Replay:
     def failure(self, about: Goal, describe: Callable[[State, bool], str]) -> Failure:
         """After `trace`. `describe` gives the model's own sentence on a state, if it has one."""
         held = {thread: sorted(+locks) for thread, locks in self._holds.items()}
-        ending, examined = Ending(self.machine, self.state, self.names, held), set(self._examined)
+        ending, examined = Ending(self.machine, self.state, self.names, held), set(self.examined)
         if about.moment == "step" and (lead := self._accident(about, ending)):
-            return Failure(lead, {*self._examined, *self._dependence.last_tested})
+            return Failure(lead, {*self.examined, *self._dependence.last_tested})
         has_ended = self._trap is not None or self.machine.is_end(self.state)
         waiting = self._trap.stuck if self._trap else self.state.threads
         stuck = [it for it in waiting if has_ended and not it.kind.is_clock]
@@ -126,7 +127,7 @@ class Replay:
         own = ""
         with suppress(ModelError):  # A trace is worth more than the model's sentence.
             own = describe(self.state, has_ended)
-        read = [it for it in self._examined if not own or _is_counter(it[1])]
+        read = [it for it in self.examined if not own or _is_counter(it[1])]
         values = list(dict.fromkeys(self._described(read)))
         is_brief = len(values) > 0 and len(examined) <= (1 if own else _MOST_VALUES)
         sentences = [
@@ -155,7 +156,7 @@ class Replay:
         if about.name == ASSERTIONS:
             values = f", with {listing(self._hit)}" if self._hit else ""
             return f"{thread} fails an assertion{where}{values}."
-        self._examined += effects.reads
+        self.examined += effects.reads
         return f"{thread} {phrase(event, self.names)}{where}, and nothing catches it."
 
     def _take(self, turn: Turn, goal: str | None) -> None:
@@ -265,7 +266,7 @@ class Replay:
                 effects.reads[location_of(event)] = self.names.value(event.result, op.field.type)
                 effects.direct |= not op.hidden
             elif isinstance(op, ops.Store) and not (op.locking or op.constructing):
-                if event.values[1] == event.result:
+                if event.values[1] == event.result and (op.hidden or op.field.part is not None):
                     continue
                 effects.writes[location_of(event)] = self.names.value(
                     event.values[1], op.field.type

@@ -1,6 +1,7 @@
 """Turns an engine's witness into a trace, by running it on the reference interpreter."""
 
 from collections.abc import Callable
+from functools import partial
 
 from poolcheck.engines.interface import Witness
 from poolcheck.engines.interpreter.state import State
@@ -34,12 +35,13 @@ def trace_with_cause(
     replay = _replay_for(witness, goal, program, outcome)
     trace = replay.trace(witness.schedule, goal, minimal=witness.minimal)
     is_wanted = trace.violation or nearest
-    passing = nearest_passing(program, outcome, trace, FEW_STATES) if is_wanted else None
+    search = partial(nearest_passing, program, outcome, trace, [*replay.examined])
+    passing = search(FEW_STATES) if is_wanted else None
     failure = replay.failure(goal, describe_failure)
     trace.cause = explain(replay.run, failure, passing.run if passing and trace.violation else None)
     for step in trace.steps[trace.loop_from - 1 :] if trace.loop_from else ():
         step.folded = False
-    if nearest and (passing := passing or nearest_passing(program, outcome, trace, MAX_STATES)):
+    if nearest and (passing := passing or search(MAX_STATES)):
         trace.nearest = passing.trace
     return trace
 

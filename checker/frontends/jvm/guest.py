@@ -104,14 +104,12 @@ class JavaGuest(Guest):
             return getattr(machine, name)(*known) or NULL
 
     def _resume(self, machine: Symbolic, frames: list[Frame]) -> Value:
-        b, frame = machine.b, frames[0]
+        frame = frames[0]
 
         def lifted(thing: object) -> Value:
             value = machine.lift(thing)
             if isinstance(value, Const) and value.type.instant(value.value):
-                # In a register, it moves into the past as time passes.
-                b.emit(ops.Copy(register := b.register(value.type), value))
-                return register
+                return machine.from_now_on(value)
             return value
 
         local = {slot: lifted(thing) for slot, thing in frame.locals.items()}

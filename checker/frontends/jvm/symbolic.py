@@ -173,5 +173,10 @@ class Symbolic(Memory):
         with b.one_step(StepKind.CALL):
             if unit == "milliseconds" and not is_coarse:
                 self.inexact("a library reads currentTimeMillis, and the program nanoTime")
-            beat = call_method(b, b.call(Static(the_clock)), "read")
-            return self.calculate("add64", beat, Const(DIALS[unit].now, LONG))
+            return self.from_now_on(Const(DIALS[unit].now, LONG))
+
+    def from_now_on(self, instant: Const) -> Value:
+        """In a register, an instant moves into the past as time passes. This races with that."""
+        with self.b.setting(frames=[*self.b.frames, self.new_frame(None)], instant=True):
+            beat = call_method(self.b, self.b.call(Static(the_clock)), "read")
+            return self.calculate("add64", beat, instant)

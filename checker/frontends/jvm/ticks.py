@@ -1,5 +1,7 @@
 """Chooses the shortest time that can pass in a Java program."""
 
+from contextlib import suppress
+
 from poolcheck.frontends.jvm import classfile
 from poolcheck.frontends.jvm.classes import JavaType, Unsupported
 
@@ -13,19 +15,14 @@ def tick_for(entry: JavaType) -> int:
     With `nanoTime` alone it is finer, since code can go wrong by rounding a duration down.
     """
     classes, words = [entry], set()
-    for each in classes:
-        constants = [it for it in each.file.constants if it] if each.file else []
-        words |= {it[1] for it in constants if it[0] == classfile.UTF8}
-        for name in (
-            each.file.text_at(it[1]) for it in constants if each.file and it[0] == classfile.CLASS
-        ):
-            if name.startswith(("java/", "[")):
-                continue
-            try:
-                used = each.loader.named(name)
-            except Unsupported:
-                continue
-            if not used.is_jdk and used not in classes and len(classes) < _MOST_CLASSES:
-                classes.append(used)
-    is_fine = b"nanoTime" in words and not words & {b"currentTimeMillis", b"java/util/Timer"}
+    for file in (each.file for each in classes if each.file):
+        for number, (tag, *_) in ((n, it) for n, it in enumerate(file.constants) if it):
+            if tag in (classfile.METHOD, classfile.INTERFACE_METHOD, classfile.FIELD):
+                owner, name, _ = file.reference_at(number)
+                words |= {owner, name}
+                if not owner.startswith(("java/", "[")) and len(classes) < _MOST_CLASSES:
+                    with suppress(Unsupported):
+                        used = entry.loader.named(owner)
+                        classes += [used] * (used not in classes)
+    is_fine = "nanoTime" in words and not words & {"currentTimeMillis", "java/util/Timer"}
     return MICROSECOND if is_fine else MILLISECOND

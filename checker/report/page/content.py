@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, TypeAlias
 
 from poolcheck.report.page.sources import Sources
-from poolcheck.report.trace import plural
+from poolcheck.report.trace import minimality, plural
 from poolcheck.results.sharing import shareable
 from poolcheck.results.trace import Trace
 
@@ -27,6 +27,10 @@ class Page:
     title: str
     tone: Tone = "plain"
     notes: list[str] = field(default_factory=list)
+    leads: list[str] = field(default_factory=list)
+    """The main findings, which come first."""
+    listings: dict[str, list[str]] = field(default_factory=dict)
+    """By heading, lines to show below the table."""
     columns: list[str] = field(default_factory=list)
     rows: list[list[Entry]] = field(default_factory=list)
     legend: list[Entry] = field(default_factory=list)
@@ -53,6 +57,8 @@ class Page:
             "title": self.title,
             "tone": self.tone,
             "notes": self.notes,
+            "leads": self.leads,
+            "listings": list(self.listings.items()),
             "columns": self.columns,
             "rows": [[asdict(entry) for entry in row] for row in self.rows],
             "legend": [asdict(entry) for entry in self.legend],
@@ -71,7 +77,7 @@ def _trace_data(
         "violation": trace.violation,
         "meaning": trace.meaning,
         "cause": trace.cause,
-        "minimal": trace.minimal,
+        "minimality": minimality(trace),
         "scenario": scenario,
         "remarks": remarks,
         "command": trace.command,

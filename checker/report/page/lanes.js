@@ -6,17 +6,26 @@ const TEXT_WIDTH = 250;
 // The limits of the distance between neighbouring lanes, in pixels.
 const PITCH = { least: 20, most: 170 };
 
+const LONGEST_NAME = 17;
+
+// Long names mostly differ at their ends, so leave out the middle, unless that makes two alike.
+function shortName(name, all) {
+  const short = (it) => (it.length > LONGEST_NAME ? `${it.slice(0, 7)}\u2026${it.slice(-9)}` : it);
+  return all.filter((it) => short(it) === short(name)).length > 1 ? name : short(name);
+}
+
 class Lanes {
   // `parting` is the number of the first step that differs from the other run's. `ending` is the
   // element shown below the last step. `choose` is called with the number of a clicked step.
   constructor(run, threads, { parting, ending, choose }) {
     Object.assign(this, { run, threads, parting, tracks: arrowTracks(run), current: null });
     this.rows = run.steps.map((step) => this.row(step, choose));
-    this.names = threads.map((name) => html("span.lane-name", { title: name }, name));
+    this.names = threads.map((name) => html("span.lane-name", { title: name }, shortName(name, threads)));
     this.heading = html("div.lane-names", {}, this.names);
     this.drawing = svg("svg", { "aria-hidden": "true" });
     const rows = this.rows.map((row, index) => [this.dividers(index + 1), row]);
     this.sheet = html("div.sheet", {}, this.drawing, rows, this.dividers(run.last + 1));
+    this.sheet.classList.toggle("loops", Boolean(run.step(run.loop_from)));
     this.ending = ending;
     this.pane = html("div.scroll", {}, this.sheet, ending);
     this.pane.addEventListener("scroll", () => (this.heading.scrollLeft = this.pane.scrollLeft));
@@ -47,6 +56,7 @@ class Lanes {
       html("span.number", {}, step.number),
       text,
     );
+    row.classList.toggle("folded", step.folded);
     row.style.setProperty("--lane", this.threads.indexOf(step.thread));
     return row;
   }

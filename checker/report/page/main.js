@@ -3,9 +3,19 @@
 const page = JSON.parse(document.getElementById("data").textContent);
 let view = null;
 
+// A fragment is such as "#trace-2", "#trace-2/step-7" or "#trace-2/passing-7".
+function address() {
+  return location.hash.split("/")[0];
+}
+
+function addressedStep() {
+  const [, run, number] = location.hash.match(/\/(step|passing)-(\d+)$/) ?? [];
+  return run ? { side: Number(run === "passing"), number: Number(number) } : null;
+}
+
 function addressedTrace() {
   if (!location.hash) return page.opening;
-  const number = page.traces.findIndex((_, each) => traceAddress(each) === location.hash);
+  const number = page.traces.findIndex((_, each) => traceAddress(each) === address());
   return number < 0 ? null : number;
 }
 
@@ -26,14 +36,15 @@ function navigation(number) {
 function render() {
   const number = addressedTrace();
   const trace = page.traces[number];
-  view = trace ? new TraceView(trace, page.sources) : null;
+  const remember = (side, step) =>
+    history.replaceState(null, "", `${traceAddress(number)}/${side ? "passing" : "step"}-${step}`);
+  view = trace ? new TraceView(trace, page.sources, remember) : null;
   document.title = `${trace ? `${trace.property} is ${verdictOf(trace)}` : page.title} - poolcheck`;
   fill(document.body, view ? [navigation(number), view.node] : overview(page));
-  view?.open();
+  view?.open(addressedStep());
 }
 
 addEventListener("hashchange", render);
-addEventListener("resize", () => view?.layOut());
 addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (view?.press(event.key)) event.preventDefault();

@@ -8,14 +8,16 @@ function overview(page) {
     html(
       "tr",
       {},
-      html("th", { scope: "row" }, first.text),
+      html("th", { scope: "row" }, words(first.text)),
       rest.map((entry, column) => cell(entry, page, page.columns[column + 1])),
     );
-  const key = (entry) => [html(`span.mark.${entry.tone}`, {}, entry.mark), ` ${entry.text} `];
+  const key = (entry) =>
+    html("span.word", {}, html(`span.mark.${entry.tone}`, {}, entry.mark), ` ${entry.text} `);
   return html(
     "main.overview",
     {},
     html(`h1.${page.tone}`, {}, page.title),
+    page.leads.map((lead) => html("p.lead", {}, lead)),
     page.notes.map((note) => html("p.note", {}, note)),
     matrix && html("p.legend", {}, page.legend.map(key), html("i", {}, "Violations link to traces.")),
     html(
@@ -24,6 +26,7 @@ function overview(page) {
       html("thead", {}, html("tr", {}, page.columns.map(heading))),
       html("tbody", {}, page.rows.map(row)),
     ),
+    page.listings.map(([title, lines]) => [html("h2", {}, title), html("pre", {}, lines.join("\n"))]),
   );
 }
 
@@ -31,13 +34,13 @@ function traceAddress(number) {
   return `#trace-${number + 1}`;
 }
 
-function listCell(entry, page) {
+function listCell(entry, page, column) {
   const link = (number) => {
     const trace = page.traces[number];
     const attributes = { href: traceAddress(number), title: trace.scenario };
     return html("a", attributes, `${trace.property}, ${trace.run.steps.length} steps`);
   };
-  return html(`td.${entry.tone}`, {}, entry.text, entry.traces.map(link));
+  return html(`td.${entry.tone}`, { "data-column": column }, entry.text, entry.traces.map(link));
 }
 
 function matrixCell(entry, page, property) {
@@ -48,5 +51,5 @@ function matrixCell(entry, page, property) {
     ? html(`a.mark.${entry.tone}`, { ...attributes, href: traceAddress(entry.traces[0]) })
     : html(`span.mark.${entry.tone}`, { ...attributes, role: "img" });
   mark.append(entry.mark);
-  return html("td", {}, mark);
+  return html(entry.tone === "good" ? "td" : "td.notable", { "data-column": property }, mark);
 }

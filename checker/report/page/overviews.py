@@ -1,15 +1,17 @@
 """Each command's result as a page: a table of verdicts, which links to the traces."""
 
-from collections.abc import Sequence
+import linecache
+from collections.abc import Iterator, Sequence
+from pathlib import PurePath
 
-from poolcheck.commands.claims import Answer, Judgement, legends_of
+from poolcheck.commands.claims import Answer, Judgement, backgrounds_of, legends_of
 from poolcheck.commands.regress import Cell, Row
 from poolcheck.report.extent import format_effort, format_extent, format_timeouts, format_verdict
 from poolcheck.report.page.content import Entry, Page, Tone
 from poolcheck.report.rarity import SCHEDULER, format_rarity
 from poolcheck.report.trace import plural
 from poolcheck.results.trace import Trace
-from poolcheck.results.verdicts import PropertyResult, Result, Verdict
+from poolcheck.results.verdicts import PropertyResult, Result, UnusedCode, Verdict
 
 _TONES: dict[Verdict, Tone] = {
     Verdict.HOLDS: "good",
@@ -23,6 +25,8 @@ _CELLS: dict[Cell, tuple[Tone, str]] = {
     Cell.MENDED: ("bad", "+"),
     Cell.UNKNOWN: ("unsure", "?"),
 }
+_DECLARED = "The model declares this violation."
+_CHANGED = "This verdict has changed: the model expects the property to hold in this scenario."
 
 
 def check_page(result: Result, *, witnesses: bool = False) -> Page:
@@ -32,12 +36,13 @@ def check_page(result: Result, *, witnesses: bool = False) -> Page:
     """
     page = Page(f"{format_verdict(result).capitalize()}: {result.scenario}", _TONES[result.verdict])
     page.notes = [f"{format_extent(result)}: {format_effort(result)}.", *format_timeouts(result)]
+    page.notes += result.notes
+    if result.outcomes is not None:
+        page.listings[plural(len(result.outcomes), "outcome")] = result.outcomes
     if result.never_ran and result.verdict is Verdict.HOLDS:
-        unused = (
-            code.function if code.whole else f"{code.function}:{','.join(map(str, code.lines))}"
-            for code in result.never_ran
-        )
-        page.notes.append(f"Never ran, and so was not checked: {', '.join(unused)}.")
+        page.listings["Never ran in this scenario, and so was not checked"] = [
+            line for code in result.never_ran for line in _unused_lines(code)
+        ]
     if result.unmeasured:
         page.notes.append(f"Not every rarity or trace was worked out, as {result.unmeasured}.")
     if any(each.rarity for each in result.properties.values()):
@@ -53,6 +58,12 @@ def check_page(result: Result, *, witnesses: bool = False) -> Page:
         entries = [Entry(each.name), Entry(verdict, _TONES[each.verdict]), Entry(meaning)]
         page.rows.append([*entries, Entry(traces=links)])
     return page
+
+
+def _unused_lines(code: UnusedCode) -> Iterator[str]:
+    yield f"{PurePath(code.file).name}, in {code.function}" + " (all of it)" * code.whole
+    for line in code.lines:
+        yield f"{line:>6}  {linecache.getline(code.file, line).strip()}"
 
 
 def _rarity(found: PropertyResult) -> list[str]:
@@ -74,20 +85,33 @@ def claims_page(judgements: Sequence[Judgement]) -> Page:
     surprises = [each for each in judgements if each.answer is not each.claim.expected]
     title = f"{plural(len(judgements), 'claim')}: {len(judgements) - len(surprises)} as expected"
     page = Page(title, "bad" if surprises else "good")
-    page.notes = [f"The scenario {legend}" for legend in legends_of(judgements)]
-    page.columns = ["Claim", "Verdict", "What it says", "Scenarios", "Traces"]
+    page.leads = [each.headline for each in judgements if each.headline]
+    page.notes = [
+        *backgrounds_of(judgements),
+        *(f"The scenario {it}" for it in legends_of(judgements)),
+    ]
+    page.columns = [
+        "Claim",
+        "What the post says",
+        "Verdict",
+        "What we found",
+        "Scenarios",
+        "Traces",
+    ]
     for each in judgements:
         claim, expected = each.claim, each.answer is each.claim.expected
         opens = len(judgements) == 1 or not expected
-        links = [page.add(it, it.scenario, each.remarks, opens=opens) for it in each.traces]
+        links = [page.add(it, it.scenario, [], opens=opens) for it in each.traces]
         condition = [f"Only if {claim.condition}."] if each.answer is Answer.ONLY_IF else []
         verdict = Entry(each.answer, "good" if each.answer is Answer.TRUE else "known")
         if not expected:
             tone: Tone = "unsure" if each.answer is Answer.UNKNOWN else "bad"
             verdict = Entry(f"{each.answer} (expected: {claim.expected})", tone)
-        text = Entry(" ".join([claim.text, *condition, *each.remarks]))
+        text = Entry(" ".join([*condition, *each.remarks, *each.figures]))
         scenarios = Entry("\n".join(each.scenarios).replace(" ", "\N{NO-BREAK SPACE}") or "source")
-        page.rows.append([Entry(claim.name), verdict, text, scenarios, Entry(traces=links)])
+        page.rows.append(
+            [Entry(claim.name), Entry(claim.text), verdict, text, scenarios, Entry(traces=links)]
+        )
     return page
 
 
@@ -116,6 +140,6 @@ def _regress_entry(page: Page, row: Row, name: str) -> Entry:
         return Entry()
     entry = Entry(cell, *_CELLS[cell])
     if found and found.trace and found.trace.violation:
-        remarks = ["The model declares this violation."] if cell is Cell.KNOWN else []
+        remarks = [_DECLARED if cell is Cell.KNOWN else _CHANGED]
         entry.traces = [page.add(found.trace, row.label, remarks, opens=cell is Cell.BROKEN)]
     return entry

@@ -30,6 +30,7 @@ def _listing(file: str, quoted: dict[int, str]) -> dict[str, Any]:
     lines = {number: text.rstrip() for number, text in enumerate(linecache.getlines(file), 1)}
     whole = all(it in lines and lines[it].strip() == text.strip() for it, text in quoted.items())
     return {
+        "known": any(quoted.values()) or bool(lines),
         "name": PurePath(file).name,
         "whole": whole,
         "lines": sorted((lines if whole else quoted).items()),

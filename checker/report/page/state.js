@@ -21,7 +21,7 @@ class StateView {
   }
 
   row(name, old, value) {
-    const heading = html("th", { scope: "row" }, name);
+    const heading = html("th", { scope: "row" }, words(name));
     if (old === value) return html("tr", {}, heading, html("td", {}, value));
     const was = old === undefined ? html("i", {}, "new") : html("del", {}, old);
     const now = value === undefined ? html("i", {}, "gone") : html("ins", {}, value);

@@ -2,8 +2,9 @@
 // source and the state. `side` is 0 for the trace's own run and 1 for the passing one.
 
 class TraceView {
-  constructor(trace, sources) {
-    this.trace = trace;
+  // `remember` is told the side and the number of each step that is shown.
+  constructor(trace, sources, remember) {
+    Object.assign(this, { trace, remember });
     const runs = [trace.run, trace.nearest].filter(Boolean).map((data) => new Run(data));
     const threads = [...new Set(runs.flatMap((run) => run.steps.map((step) => step.thread)))];
     this.parting = runs[1] ? runs[0].firstDifference(runs[1]) : null;
@@ -22,13 +23,17 @@ class TraceView {
     this.panels = this.sides.map((lanes, side) => this.panel(lanes, side));
     const details = html("div.details", {}, this.source.node, this.state.node);
     const panels = html("div.panels", {}, this.panels, details);
-    this.node = html("main.trace", {}, this.header(), this.toolbar(), panels);
+    this.node = html("main.trace", {}, this.header(), this.toolbar(), panels, this.key());
   }
 
   // Call once the node is in the document.
-  open() {
+  open(at) {
     this.layOut();
-    this.go(this.sides[0].run.last, 0);
+    // Rows wrap again whenever a pane's width changes, as when a scroll bar appears.
+    const observer = new ResizeObserver(() => requestAnimationFrame(() => this.layOut()));
+    for (const lanes of this.sides) observer.observe(lanes.sheet);
+    if (this.sides[at?.side]) this.go(at.number, at.side);
+    else this.go(this.sides[0].run.last, 0);
   }
 
   layOut() {
@@ -54,6 +59,7 @@ class TraceView {
     this.source.show(run.step(number), run.step(1));
     this.state.show(run, number);
     fill(this.position, `${side ? "Passing step" : "Step"} ${number} of ${run.last}`);
+    this.remember(side, number);
   }
 
   toggleNearest() {
@@ -103,25 +109,38 @@ class TraceView {
       "header",
       {},
       html("h1", {}, `${property} is `, verdict, " ", html("span.meaning", {}, meaning)),
-      html("p.cause", {}, this.withStepLinks(cause)),
+      html("div.cause", {}, cause.split("\n").map((it) => html("p", {}, this.withStepLinks(it)))),
       remarks.length > 0 && html("p.remarks", {}, remarks.join(" ")),
     );
   }
 
+  key() {
+    const entry = (sample, meaning) => html("span", {}, html(`i.${sample}`), meaning);
+    return html(
+      "p.key",
+      {},
+      entry("a-step", "a step of the thread whose lane it is on"),
+      entry("a-stale-read", "a read that went stale"),
+      entry("an-arrow", "from it to the write that outdated it"),
+      entry("a-section", "a lock is held"),
+      html("span.folded", {}, "Grey steps matter less to the failure"),
+    );
+  }
+
   withStepLinks(text) {
-    return text.split(/\b(step \d+)\b/).map((part, index) => {
+    return text.split(/(`[^`]+`|\bstep \d+\b)/).map((part, index) => {
+      if (index % 2 && part[0] === "`") return html("code", {}, part.slice(1, -1));
       const choose = () => this.go(Number(part.slice("step ".length)), 0);
       return index % 2 ? html("button.link", { click: choose }, part) : part;
     });
   }
 
   panel(lanes, side) {
-    const { violation, minimal } = this.trace;
+    const { violation, minimality } = this.trace;
     const titles = violation
       ? ["Failing run", "Nearest passing run"]
       : ["Run that reaches it", "Nearest run that does not"];
-    const proof = minimal ? ", the fewest" : ", maybe not the fewest";
-    const size = html("span.aside", {}, lanes.run.size, side === 0 && proof);
+    const size = html("span.aside", {}, lanes.run.size, side === 0 && `, ${minimality}`);
     return html(
       `section.panel.${side ? "passing" : "failing"}`,
       {},

@@ -35,8 +35,10 @@ def trace_of(finding: Finding, workers: Workers, *, nearest: bool) -> Trace:
             f"Every thread sat waiting until the timeout at {missed.where} ran out, so this run "
             f"takes {outcome.seconds:,.0f} s where another takes {missed.quickest:,.0f} s."
         )
-    passing = _nearest_passing(finding, workers, _MOST_TRIES if nearest else _FEW_TRIES)
-    trace = Writeup(recorded).trace(finding.ending, lead, passing.run if passing else None)
+    failing = Writeup(recorded)
+    other = _nearest_passing(finding, workers, _MOST_TRIES if nearest else _FEW_TRIES)
+    passing = Writeup(other, failing) if other else None
+    trace = failing.trace(finding.ending, lead, passing.run if passing else None)
     if finding.preemptions is not None and not missed:
         trace.preemptions, trace.minimal = finding.preemptions, True
     if nearest and passing:
@@ -56,7 +58,7 @@ def _unrepeatable(finding: Finding) -> Trace:
     return Trace(name, MEANINGS[name], True, cause, [], [detail], {}, preemptions, False, [])
 
 
-def _nearest_passing(finding: Finding, workers: Workers, tries: int) -> Writeup | None:
+def _nearest_passing(finding: Finding, workers: Workers, tries: int) -> Outcome | None:
     """The run that follows the failing one for longest, and then ends well."""
     outcome, knowledge = finding.outcome, finding.knowledge
     moves = moves_of(outcome)
@@ -72,5 +74,5 @@ def _nearest_passing(finding: Finding, workers: Workers, tries: int) -> Writeup 
         if tried.ending == FINISHED and tried.seconds < limit:
             recorded = workers.run(Orders(moves_of(tried), record=True), knowledge)
             if recorded.ending == FINISHED:
-                return Writeup(recorded)
+                return recorded
     return None

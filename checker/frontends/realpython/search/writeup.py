@@ -31,12 +31,14 @@ _NUMBER = re.compile(r"-?\d+")
 
 
 class Writeup:
-    def __init__(self, outcome: Outcome) -> None:
+    def __init__(self, outcome: Outcome, like: "Writeup | None" = None) -> None:
+        """As long as the execution agrees with that of `like`, the same steps are shown."""
         assert outcome.recording
         self._outcome = outcome
         self._environment = environment(map(tuple, outcome.recording["environment"]))
         self._recording: dict[str, Any] = self._plain(outcome.recording | {"environment": []})
-        self.run = self._shown()
+        self._shared = self._shared_places()
+        self.run = self._shown(like or self)
 
     def trace(self, name: str, lead: str = "", passing: list[Effects] | None = None) -> Trace:
         """`lead` opens the account of its cause. `passing` is the nearest run that passes."""
@@ -85,7 +87,7 @@ class Writeup:
             return [self._plain(each) for each in data]
         return _VALUE.sub(shortened, data) if isinstance(data, str) else data
 
-    def _shown(self) -> list[Effects]:
+    def _shared_places(self) -> set[int]:
         entries = self._recording["entries"]
         users: dict[int, set[str]] = defaultdict(set)
         changed: set[int] = set()
@@ -98,10 +100,16 @@ class Writeup:
             for place in changed
             if len(users[place]) > 1 or len(self._recording["threads"]) == 1
         }
-        shared |= changed & self._read_in_last_calls()
+        return shared | (changed & self._read_in_last_calls())
+
+    def _shown(self, like: "Writeup") -> list[Effects]:
+        shared = like._shared
         run: list[Effects] = []
         preempts = False
-        for entry in entries:
+        others = iter(like._recording["entries"])
+        for entry in self._recording["entries"]:
+            if shared is like._shared and entry != next(others, None):
+                shared = like._shared | self._shared
             preempts |= entry["preempts"]
             places = (*entry["reads"], *entry["writes"], *entry["gates"])
             if not (
