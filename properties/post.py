@@ -89,10 +89,10 @@ BACKGROUND = (
     "A blog post explains how JDK 6's ThreadPoolExecutor admits a task. After `execute` has queued "
     "one, it looks at the pool again. If the pool has been shut down or has no thread, it runs "
     '"the recheck" (ensureQueuedTaskHandled), which can take the task back and reject it, or add a '
-    'thread. "The window" is a recheck that finds the pool shut down and the task already gone '
+    'thread. "The window" is a recheck that finds the pool in state SHUTDOWN and the task gone '
     "from the queue. The post says that this hardly ever happens, and does no harm."
 )
-claim = partial(Claim, legend=LEGEND, background=BACKGROUND)
+claim = partial(Claim, legend=LEGEND, background=BACKGROUND, author="the post")
 
 CLAIMS = (
     claim(
@@ -102,8 +102,8 @@ CLAIMS = (
         Answer.TRUE,
         [ask(admission.window, SMALLEST)],
         headlines={
-            Answer.TRUE: "The window can occur: a pool can be shut down just after a task is "
-            "queued, with the task gone from the queue by the time its submitter looks again.",
+            Answer.TRUE: "The post's window can occur: a pool can be shut down just after a task "
+            "is queued, with the task gone from the queue by the time its submitter looks again.",
             Answer.FALSE: "The window cannot occur in the scenario that was checked.",
         },
         figures=[
@@ -139,7 +139,8 @@ CLAIMS = (
             ),
             (
                 ask(admission.window_is_harmless, "2x1 0/1/2 shutdown equal", fails=True),
-                "Two tasks that are equal can be mixed up, though.",
+                "It assumes distinct tasks: of two that are equal, the wrong one can be "
+                "taken back.",
                 "",
             ),
         ],
@@ -159,7 +160,7 @@ CLAIMS = (
             (ask(pools.no_orphan, PROVED[-1]), FOR_ANY_NUMBER, ""),
             (
                 ask(pools.no_orphan, f"{ALONE} factory-null", fails=True),
-                "It fails if the thread factory returns no thread.",
+                "It assumes that the thread factory returns a thread.",
                 "",
             ),
         ],
@@ -174,10 +175,14 @@ CLAIMS = (
             for it in (f"{SMALLEST} remove", "2x1 0/1/2 shutdown equal")
         ],
         remarks=[
-            (ask(admission.window_by_drain, BOTH_WAYS), "", "shutdownNow is never the cause."),
+            (
+                ask(admission.window_by_drain, BOTH_WAYS),
+                "",
+                "shutdownNow never is, as it takes the pool on from SHUTDOWN to STOP.",
+            ),
             (
                 ask(admission.window_has_two_causes, f"{SMALLEST} remove", fails=True),
-                "A call of remove() can be.",
+                "Another thread's call of remove() can be the cause.",
                 "",
             ),
             (
@@ -199,7 +204,7 @@ CLAIMS = (
                 "It may do nothing at all.",
                 "",
             ),
-            (ask(admission.window_can_add_thread, CONTENDED), "In some runs it does add one.", ""),
+            (ask(admission.window_can_add_thread, CONTENDED), "It adds one only in some runs.", ""),
         ],
     ),
     claim(
@@ -209,7 +214,7 @@ CLAIMS = (
         Answer.ONLY_IF,
         [ask(admission.below_core_adds, OPEN)],
         [ask(admission.below_core_adds_if_rechecked, it) for it in (OPEN, GROWING)],
-        "the size is still below core, and the pool running, once the lock is taken",
+        "the size is still below core, and the pool running, under the pool's lock",
     ),
     claim(
         "at-core",
@@ -247,11 +252,19 @@ CLAIMS = (
         remarks=[
             (
                 ask(admission.idle_recheck_running, BOTH_WAYS),
-                "It can also do nothing in a running pool.",
+                "It can do nothing in a running pool.",
                 "",
             ),
-            (ask(admission.idle_recheck_shut_down, BOTH_WAYS), "So it can after shutdown.", ""),
-            (ask(admission.idle_recheck_stopped, BOTH_WAYS), "So it can after shutdownNow.", ""),
+            (
+                ask(admission.idle_recheck_shut_down, BOTH_WAYS),
+                "It can do nothing after shutdown.",
+                "",
+            ),
+            (
+                ask(admission.idle_recheck_stopped, BOTH_WAYS),
+                "It can do nothing after shutdownNow.",
+                "",
+            ),
         ],
     ),
     claim(

@@ -72,6 +72,8 @@ class Claim:
     """For a main claim: the sentence with which a report opens, for each answer."""
     background: str = ""
     """A paragraph that explains the terms which the claims use."""
+    author: str = "the claim"
+    """Who says it, for the heading of a report's column."""
 
     def questions(self) -> list[Question]:
         further = (question for question, _, _ in (*self.remarks, *self.figures))

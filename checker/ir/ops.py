@@ -326,7 +326,8 @@ class Branch:
     yes: Block
     no: Block
     test: str = field(default="", compare=False)
-    """For display: the test in the user's source that it comes from, if there is one."""
+    """For a sentence: the test in the source that it comes from, in backticks, or else its place.
+    """
 
 
 class StepKind(Enum):

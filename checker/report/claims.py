@@ -18,7 +18,7 @@ def format_claims(judgements: list[Judgement], model: str, *, details: bool, ful
     parts = [format_trace(trace, full=full) for each in judgements for trace in each.traces]
     parts.append("\n".join(paragraph(it.headline, "", "  ") for it in judgements if it.headline))
     parts += map(paragraph, backgrounds_of(judgements))
-    parts.append(_row(["claim"], ["what the post says"], ["what we found"]))
+    parts.append(_row(["claim"], [f"what {judgements[0].claim.author} says"], ["what we found"]))
     for each in judgements:
         finding = [" ".join([each.finding, *each.remarks])]
         if details:

@@ -250,3 +250,15 @@ def test_an_executor_runs_its_tasks_at_once(model):
         "pool.submit(self.add)])\nself.y = len(done)"
     )
     assert outcomes(model(body, members="def add(self):\n    self.x += 1")) == {(1, 2), (2, 2)}
+
+
+def test_a_strict_zip_raises_if_the_lengths_differ(model_file):
+    body = """
+        items = [1] if maybe() else [1, 2]
+        try:
+            for first, second in zip(items, [3, 4], strict=True):
+                self.x += first * second
+        except ValueError:
+            self.y = 1
+    """
+    assert outcomes(model_file(tiny(body))) == {(3, 1), (11, 0)}

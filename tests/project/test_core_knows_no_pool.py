@@ -110,5 +110,7 @@ def test_only_a_pool_has_default_sizes():
 
 def test_the_legend_of_scenarios_comes_from_the_claims():
     claim = Claim("safe", "It is safe.", Model, Answer.TRUE, [], legend="2r is 2 readers.")
-    text = format_claims([Judgement(claim, Answer.TRUE, [], ["2r"])] * 2, "")
-    assert "\n[name: scenarios]. 2r is 2 readers.\n" in text
+    text = format_claims(
+        [Judgement(claim, Answer.TRUE, [], ["2r"])] * 2, "", details=True, full=False
+    )
+    assert text.count("The scenario 2r is 2 readers.") == 1 and "post" not in text

@@ -13,7 +13,7 @@ from poolcheck.engines.tracing.folding import fold
 from poolcheck.engines.tracing.stale import StaleRead, stale_reads
 from poolcheck.results.trace import TraceStep
 
-_PLAIN_TEST = re.compile(r"[\w.]+(\([^()]*\))?")
+_PLAIN_TEST = re.compile(r"`[\w.]+(\([^()]*\))?`")
 _MOST_STALE, _MOST_CHANGES, _MOST_EVENTS, _SOON_AFTER = 3, 6, 2, 5
 _LEAST_WEIGHT, _NEARLY_AS_HEAVY, _SURE_WEIGHT = 4, 2, 7
 """A further stale read is told if it is nearly as heavy as the first, or heavy in any case."""
@@ -49,13 +49,15 @@ class _Account:
         if not is_race:
             latest = [it for it in self._run if self._matters(it)][-2:]
             raising = [it for it in self._run[:-1] if it.raises][-1:]
-            steps = {*raising, *latest} - self.told or ([] if self.told else self._run[-1:])
+            steps = {*raising, *latest} - self.told or (
+                [] if self.told or self._failure.lead else self._run[-1:]
+            )
             for each in steps:
                 self._say(clause(each), each)
         return [text for _, text in sorted(self._sentences)]
 
     def contrast(self) -> str:
-        text, mentioned = self._contrast.sentence(self._failure.waits)
+        text, mentioned = self._contrast.sentence(self._failure.waits, self.told)
         self.told.update(mentioned)
         return text
 
@@ -143,9 +145,9 @@ class _Account:
         if acts:
             sequel = f"{read.thread} still {listing(map(deed, acts))}"
         elif read.thread in self._failure.waits and not self._falls_asleep(stale.write):
-            sequel = f"nothing made {read.thread} look again"
+            sequel = f"that did not end the wait of {read.thread}"
         else:
-            sequel = f"{read.thread} never saw that"
+            return self._say(f"{clause(read)}; only afterwards, {changed}", read, *changes)
         twins = [it for it in self._run[: stale.write.number] if _is_twin(it, stale)][-1:]
         also = "".join(f", as {it.thread} did at step {it.number}" for it in twins)
         text = f"{clause(read)}{_purpose(read, location)}{also}; {changed}; {sequel}"
@@ -178,12 +180,19 @@ class _Account:
             for location in each.tests:
                 source = last_write(self._run, each, location)
                 line = (each.step.inside or each.step).source
-                purpose = "" if each.tests[location] in line else _purpose(each, location)
+                purpose = (
+                    "" if each.tests[location].strip("`") in line else _purpose(each, location)
+                )
                 text = f"{clause(each)}{f', at `{line}`' if line else ''}{purpose}"
                 if self._tell_history(location, each):
                     return self._say(text, each)
                 if source and (source.thread != thread or thread in self._failure.waits):
-                    return self._say(f"{text}, because {clause(source)}", each, source)
+                    rest = self._run[each.number :]
+                    last = [it for it in rest if location in it.writes][-1:]
+                    sequel = [it for it in last if it.thread != thread and it not in self.told]
+                    text += f", because {clause(source)}"
+                    text += "".join(f"; later, {clause(it)}" for it in sequel)
+                    return self._say(text, each, source, *sequel)
 
     def _tell_history(self, location: Location, until: Effects) -> bool:
         """A counter that several threads have changed is best explained by all its changes."""
@@ -206,7 +215,7 @@ class _Account:
             steps = "; ".join(map(clause, early))
             self._say(f"{what} ended early, while other threads could still move: {steps}", *early)
         for each in [it for it in self._run if it.notable][-_MOST_EVENTS:]:
-            if each not in self.told and not (each is self._run[-1] and self._sentences):
+            if each not in self.told and not (each is self._run[-1] and self._failure.lead):
                 self._say(clause(each), each)
 
 
@@ -226,6 +235,6 @@ def _is_twin(each: Effects, stale: StaleRead) -> bool:
 def _purpose(read: Effects, location: Location) -> str:
     test = read.tests.get(location)
     # A test that is nothing but this read or call would only repeat it.
-    subject = (test or "").removeprefix("self.").partition("(")[0].rpartition(".")[2]
+    subject = (test or "").strip("`").removeprefix("self.").partition("(")[0].rpartition(".")[2]
     says_more = test and not (subject in read.step.action and _PLAIN_TEST.fullmatch(test))
-    return f", to decide `{test}`" if says_more else ""
+    return f", to decide {test}" if says_more else ""

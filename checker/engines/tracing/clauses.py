@@ -44,6 +44,7 @@ _PAST = {
 def deed(effects: Effects, *, numbered: bool = True) -> str:
     """Such as "called queue.poll() -> None at step 4 (timed out)"."""
     first, *rest = effects.step.action.split("; ")
+    rest = [it for it in rest if it not in effects.ghosts.values()]
     aside = f" ({', '.join(rest)})" if rest else ""
     verb, _, subject = first.partition(" ")
     if verb in _PAST:

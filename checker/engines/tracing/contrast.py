@@ -28,7 +28,7 @@ class Contrast:
     def differs_at(self, step: Effects) -> bool:
         return any(it.failing is step for it in self._turnings)
 
-    def sentence(self, stuck: Collection[str]) -> tuple[str, list[Effects]]:
+    def sentence(self, stuck: Collection[str], told: set[Effects]) -> tuple[str, list[Effects]]:
         """What goes otherwise there, and the failing run's steps that this mentions."""
         for failing, passing in self._turnings:
             if (
@@ -42,7 +42,8 @@ class Contrast:
             if failing and failing.step.line == passing.step.line:
                 if swap := self._last_swap(passing):
                     sooner, overtaken = swap
-                    order = f"{clause(sooner, numbered=False)} before step {overtaken.number}"
+                    what = f"step {overtaken.number}" if overtaken in told else clause(overtaken)
+                    order = f"{clause(sooner, numbered=False)} before {what}"
                     effect = f", and so {clause(passing, numbered=False)}" * (sooner is not passing)
                     return f"{_THERE} {order}{effect}.", [overtaken, failing]
         return "", []

@@ -25,7 +25,7 @@ class Effects:
     direct: bool = False
     """The model's own code accesses a field here, rather than calling a primitive."""
     tests: dict[Location, str] = field(default_factory=dict)
-    """For a read on which a branch came to depend, the source text of that branch's test."""
+    """For a read on which a branch came to depend, that branch's test, as `Branch.test`."""
     counters: dict[Location, str] = field(default_factory=dict)
     """The names of the plain numbers among `writes`."""
     ghosts: dict[Location, str] = field(default_factory=dict)

@@ -168,7 +168,8 @@ class Walker(Evaluator[Value]):
                 elif (sites := recorded_sites.get()) and op.name in MARKED and not b.instant:
                     self._perform_marked(op, sites)
                 elif any(it.name in ("branch", "switch") for it in code[index : index + 3]):
-                    text = b.position.text.removesuffix("{").strip() or f"line {op.line}"
+                    source = b.position.text.removesuffix("{").strip()
+                    text = f"`{source}`" if source else f"line {op.line} of {self.method.shown}"
                     with b.setting(testing=text):
                         self.perform(op)
                 else:

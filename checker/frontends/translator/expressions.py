@@ -178,7 +178,7 @@ def test(b: Builder, node: ast.expr, yes: Label, no: Label) -> None:
 
 @lru_cache(maxsize=4096)
 def _text_of(test: ast.expr) -> str:
-    return "" if isinstance(test, ast.BoolOp) else ast.unparse(test)
+    return "" if isinstance(test, ast.BoolOp) else f"`{ast.unparse(test)}`"
 
 
 def _test(b: Builder, node: ast.expr, yes: Label, no: Label) -> None:

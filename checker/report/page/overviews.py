@@ -92,7 +92,7 @@ def claims_page(judgements: Sequence[Judgement]) -> Page:
     ]
     page.columns = [
         "Claim",
-        "What the post says",
+        f"What {judgements[0].claim.author} says",
         "Verdict",
         "What we found",
         "Scenarios",

@@ -133,7 +133,7 @@ class Writeup:
             effects.notable = entry.get("notable", False)
             effects.is_early = step.timed_out = entry.get("early", False)
             if test := _TEST.fullmatch((step.inside or step).source):
-                effects.tests = dict.fromkeys(effects.reads, test[1])
+                effects.tests = dict.fromkeys(effects.reads, f"`{test[1]}`")
             for title, value in step.changes.items():
                 if _NUMBER.fullmatch(value or ""):
                     effects.counters = dict.fromkeys(effects.writes, title)
