@@ -102,7 +102,7 @@ def format_growth(trace: Trace, cause: str) -> str:
     trace = shareable(trace)
     shown = trace.steps[-_STEPS_OF_GROWTH:]
     lines = [
-        paragraph(f"In this run, {cause}. These are its last {plural(len(shown), 'step')}:"),
+        paragraph(f"In this run, {cause}. It ends like this:"),
         "",
     ]
     for step, previous in zip(shown, [None, *shown], strict=False):

@@ -25,7 +25,7 @@ def trace_of(model, **options):
                 "still called queue.offer",
             ],
         ),
-        ("jdk-shrink-below-core", ["as worker-2 did", "ended early"]),
+        ("jdk-shrink-below-core", ["as worker-2 did", "ran out early"]),
         (
             "cpython-cancel-futures-unnotified",
             [

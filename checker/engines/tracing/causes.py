@@ -54,6 +54,8 @@ class _Account:
             )
             for each in steps:
                 self._say(clause(each), each)
+        if not self._sentences:
+            self._tell_sources(self._run[-1].thread)
         return [text for _, text in sorted(self._sentences)]
 
     def contrast(self) -> str:
@@ -194,6 +196,14 @@ class _Account:
                     text += "".join(f"; later, {clause(it)}" for it in sequel)
                     return self._say(text, each, source, *sequel)
 
+    def _tell_sources(self, thread: str) -> None:
+        """For want of anything better: the thread's last tests, and who gave it those values."""
+        tests = [it for it in self._run if it.thread == thread and it.tests][-_MOST_STALE:]
+        for each in tests:
+            sources = (last_write(self._run, each, it) for it in each.tests)
+            if source := next((it for it in sources if it and it.thread != thread), None):
+                self._say(f"{clause(each)}, because {clause(source)}", each, source)
+
     def _tell_history(self, location: Location, until: Effects) -> bool:
         """A counter that several threads have changed is best explained by all its changes."""
         changes = [it for it in self._run[: until.number] if location in it.counters]
@@ -213,7 +223,9 @@ class _Account:
         if early:
             what = "A timeout" if len(early) == 1 else "Timeouts"
             steps = "; ".join(map(clause, early))
-            self._say(f"{what} ended early, while other threads could still move: {steps}", *early)
+            self._say(
+                f"{what} ran out early, while other threads could still move: {steps}", *early
+            )
         for each in [it for it in self._run if it.notable][-_MOST_EVENTS:]:
             if each not in self.told and not (each is self._run[-1] and self._failure.lead):
                 self._say(clause(each), each)

@@ -36,6 +36,8 @@ class Contrast:
                 and passing.thread in stuck
                 and (waker := _latest_source(self._passing, passing))
             ):
+                if all(it.thread != passing.thread for it in self._passing[: waker.number]):
+                    continue  # That came before the thread had even begun.
                 ending = f"{clause(waker, numbered=False)}, in {waker.step.function}"
                 return f"{_THERE} the wait of {passing.thread} ended when {ending}.", []
         for failing, passing in self._turnings:

@@ -35,9 +35,9 @@ def _depended_on(run: list[Effects], failure: Failure, told: set[Effects]) -> li
 
 
 def _last_steps(run: list[Effects], failure: Failure) -> set[Effects]:
-    """The very last, that of each thread that waits, and where each lock still held was taken."""
+    """The last few, the last of each thread that waits, and where each held lock was taken."""
     latest = {it.thread: it for it in run}
-    found = {run[-1], *(latest[it] for it in failure.waits if it in latest)}
+    found = {*run[-_SHORTEST_FOLD:], *(latest[it] for it in failure.waits if it in latest)}
     found.update([it for it in run if not failure.examined.isdisjoint(it.reads)][-1:])
     for thread, last in latest.items():
         own = [it for it in run if it.thread == thread]

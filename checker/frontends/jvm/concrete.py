@@ -270,6 +270,9 @@ class Concrete(Messaging[Any]):
         if all(it.is_from_source for it in self.statics.under_way[-1:]):
             raise NeedsThreads
 
+    def note_change(self, thing: object, /) -> None:
+        pass
+
     def shares_builders(self) -> bool:
         return True
 

@@ -3,12 +3,13 @@
 from abc import ABC
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import AbstractContextManager
+from itertools import dropwhile
 from typing import Any
 
 from poolcheck.frontends.jvm.classes import JavaField, JavaType
 from poolcheck.frontends.jvm.classfile import STATIC, VOLATILE
 from poolcheck.frontends.jvm.descriptors import OBJECT, class_in, is_reference
-from poolcheck.frontends.jvm.operands import Operands
+from poolcheck.frontends.jvm.operands import JavaCall, Operands
 from poolcheck.frontends.jvm.races import Place, accessing
 from poolcheck.frontends.jvm.sites import Site, recorded_sites
 from poolcheck.frontends.jvm.statics import is_held
@@ -46,6 +47,7 @@ _OPERATIONS = {
     EXIT: "unlock {}",
 }
 _SHARED_BUILDER, _OWN_TO_STRING = "a StringBuilder is stored", "an object has its own toString"
+_STORED = "is stored in a field or a cell"
 _OPEN = "can be seen before its constructor returns"
 
 
@@ -176,7 +178,7 @@ class Memory(Operands, ABC):
     def _attribute(self, owner: Operand, field: JavaField) -> Attribute:
         attribute = self.b.facts.attribute(owner.type.kinds[0], field.attribute)
         if attribute is None:
-            self.stop(f"this object has no field {field.name}")
+            self.refuse(str(self.caller()))
         return attribute
 
     def _place(self, owner: Operand, field: JavaField, writes: bool) -> Place | None:
@@ -289,7 +291,13 @@ class Memory(Operands, ABC):
     # What stand-ins need too
 
     def showing(
-        self, name: str, receiver: Operand, arguments: Sequence[Value], qualifier: str = ""
+        self,
+        name: str,
+        receiver: Operand,
+        arguments: Sequence[Value],
+        qualifier: str = "",
+        *,
+        locks: bool = False,
     ) -> AbstractContextManager[None]:
         """Have traces show the steps in the `with` block as one call."""
         b = self.b
@@ -300,7 +308,9 @@ class Memory(Operands, ABC):
         owner = qualifier or "".join(kind.name for kind in receiver.type.kinds)
         operation = _OPERATIONS.get(name, f"{{}}.{name}()").format(owner)
         call = NO_CALL if name == "<init>" else ShownCall(StepKind.CALL, operation, note)
-        return b.setting(frames=[*b.frames, self.new_frame(None)], shown_call=call)
+        frame = self.new_frame(None)
+        frame.locks_callbacks = locks
+        return b.setting(frames=[*b.frames, frame], shown_call=call)
 
     def at_once(self, function: Any, /, *arguments: Value) -> Value:
         b = self.b
@@ -309,8 +319,31 @@ class Memory(Operands, ABC):
 
     def note_stored(self, value: Value) -> None:
         kinds = value.type.kinds if isinstance(value, (Var, Const)) else ()
-        if any(self.b.heap.classes[it] is LocalBuilder for it in kinds):
-            self.b.facts.collect(_SHARED_BUILDER)
+        for kind in kinds:
+            if self.b.heap.classes[kind] is LocalBuilder:
+                self.b.facts.collect(_SHARED_BUILDER)
+            elif getattr(self.b.heap.classes[kind], "is_iterator", False):
+                self.b.facts.collect((kind, _STORED))
+
+    def is_shared_iterator(self, receiver: Operand) -> bool:
+        kind = receiver.type.kinds[0]
+        if not getattr(self.b.heap.classes[kind], "is_iterator", False):
+            return False
+        return not kind.dynamic or bool(self.b.facts.collected((kind, _STORED)))
+
+    def note_change(self, thing: Value, /) -> None:
+        if self.is_watched():
+            with accessing(
+                self.b, Place(operand_of(thing, "changed")), True, StepKind.INTERNAL, ""
+            ):
+                pass
+
+    def note_blocking(self) -> None:
+        """Call it before anything that can wait for a lock."""
+        frames = [it for it in self.b.frames if isinstance(it, JavaCall)]
+        inner = list(dropwhile(lambda it: not it.locks_callbacks, frames))
+        if any(it.method and not it.method.owner.is_jdk for it in inner):
+            self.inexact("code that a collection calls can block while the collection is locked")
 
     def shares_builders(self) -> bool:
         return bool(self.b.facts.collected(_SHARED_BUILDER))

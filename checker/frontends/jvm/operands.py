@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from abc import ABC
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -59,6 +59,8 @@ class JavaCall(InlinedCall):
     index: int = 0
     """Of the operation that is being translated."""
     arguments: tuple[Value, ...] = ()
+    locks_callbacks: bool = False
+    """The real method holds a lock while it calls the user's code, and the stand-in does not."""
 
     def is_in_open_loop(self, position: Position) -> bool:
         return self.method is not None and self.index in flow_of(self.method.body).in_loops
@@ -81,7 +83,12 @@ class Operands(Messaging[Value], ABC):
             called_at=self.b.position,
             ownership=(not method.owner.is_jdk) + method.owner.is_from_source if method else 0,
             method=method,
+            locks_callbacks=bool(method and method.name in self.locking_methods(receiver)),
         )
+
+    def locking_methods(self, receiver: Value | None) -> Collection[str]:
+        kinds = receiver.type.kinds if isinstance(receiver, (Var, Const)) else ()
+        return getattr(self.b.heap.classes[kinds[0]], "locks_callbacks", ()) if kinds else ()
 
     def java_frames(self) -> list[JavaCall]:
         return [it for it in self.b.frames if isinstance(it, JavaCall) and it.method]

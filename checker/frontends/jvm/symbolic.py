@@ -36,6 +36,8 @@ from poolcheck.language.jdk.numbers import BOXES
 from poolcheck.language.jdk.objects import Text, UnknownText
 from poolcheck.language.threads import the_clock
 
+_BLOCKING = ("lock", "acquire", "await", "take", "join", "park", "wait")
+"""How the names of the library's blocking methods begin."""
 _JDK_RECURSION, _CONSTANT_RECURSION = 2, 24
 
 
@@ -78,8 +80,18 @@ class Symbolic(Memory):
         receiver = NULL if is_static else operand_of(given[0], "called")
         qualifier = simple_name(descriptor_of(call.owner)) if is_static else ""
         is_array, steps, done = call.owner[0] == "[" and call.name == "<init>", b.steps, Label()
+        locking = self.locking_methods(receiver)
+        if (
+            call.name.startswith(_BLOCKING)
+            or (locking and target.use is Use.CHANGES)
+            or call.name in locking
+        ):
+            self.note_blocking()
+        if call.name == "next" and self.is_shared_iterator(receiver):
+            self.note_change(receiver)
+        locks = call.name in locking or target.use is not Use.NONE
         with (
-            self.showing(call.name, receiver, given[first:], qualifier),
+            self.showing(call.name, receiver, given[first:], qualifier, locks=locks),
             b.setting(instant=b.instant or is_array),
         ):
             with b.scope(lambda way: way is Interrupted) as exits:
@@ -130,6 +142,8 @@ class Symbolic(Memory):
         def on(it: Value, of: JavaType) -> Value:
             if (lock := operand_of(it, "locked")).type.scalar:
                 self.refuse("`synchronized` on a boxed number")
+            if enters:
+                self.note_blocking()
             with self.showing(ENTER if enters else EXIT, lock, ()):
                 return call_method(self.b, lock, "enter_monitor" if enters else "exit_monitor")
 

@@ -393,7 +393,7 @@ class Heap:
             name = getattr(thing._target, "__name__", "").strip("<>") or label_of(cls)
         elif name != "self" and (not marked(cls, "primitive") or "_label" in vars(cls)):
             name = label_of(cls)
-        kind = self.kind((cls, path, outline), cls, name.strip("_"))
+        kind = self.kind((cls, path, outline), cls, name.strip("_") or label_of(cls))
         peers = self.instances.setdefault(kind, [])
         self._refs[id(thing)] = ref = Ref(kind, len(peers))
         peers.append(thing)

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from poolcheck.language.core import maybe, primitive
 from poolcheck.language.intrinsics import any_below, note, noted
 from poolcheck.language.jdk.declarations import CHANGES, READS, SCANS, java
-from poolcheck.language.jdk.objects import JavaObject, LooseKey, UnfitKey, Unknown
+from poolcheck.language.jdk.objects import JavaArray, JavaObject, LooseKey, UnfitKey, Unknown
 from poolcheck.language.jdk.runtime import jvm
 
 NO_SUCH_ELEMENT = "java.util.NoSuchElementException"
@@ -30,6 +30,9 @@ class Version:
 @primitive
 class Container(JavaObject):
     may_be_overridden = False
+
+    locks_callbacks: ClassVar[tuple[str, ...]] = ()
+    """The methods that really hold a lock while they call the user's code."""
 
     _walks = Walks.FAIL_FAST
     """Only the collections whose iterators fail fast need a lock around them."""
@@ -137,16 +140,22 @@ class Collection(Container):
         is_fixed = self._walks is Walks.FAIL_FAST
         return jvm.create(cls, "<init>(Collection,int)", self, 0 if is_fixed else _CONCURRENT)
 
-    @java("toArray()", "toArray(Object[])", use=SCANS)
-    def to_array(self, given: Any = None) -> Any:
+    @java("toArray()", use=SCANS)
+    def to_array(self) -> Any:
         items = self._scanned() if self.is_scanned_in_steps() else self._in_order()
-        array = given
-        if array is None or array.length < len(items):
-            array = jvm.new_array(given, len(items))
-        elif array.length > len(items):
-            array.store(len(items), None)
+        array = jvm.new_array(None, len(items))
+        for index in range(len(items)):
+            jvm.at_once(JavaArray.store, array, index, items[index])
+        return array
+
+    @java("toArray(Object[])")
+    def fill_array(self, given: Any) -> Any:
+        items = elements(self)
+        array = jvm.new_array(given, len(items)) if given.length < len(items) else given
         for index in range(len(items)):
             jvm.store_cell(array, index, items[index])
+        if array.length > len(items):
+            jvm.store_cell(array, len(items), None)
         return array
 
     def _scanned(self) -> list[Any]:
@@ -169,6 +178,7 @@ class Walk(JavaObject):
 
     _label = "iterator"
     implements = ("java.util.Iterator",)
+    is_iterator = True
 
     _last: Any = None
     _can_remove = False

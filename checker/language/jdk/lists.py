@@ -270,6 +270,7 @@ class CopyOnWriteArrayList(ArrayList):
 class ListWalk(JavaObject):
     _label = "iterator"
     implements = ("java.util.ListIterator",)
+    is_iterator = True
 
     _next = 0
     _can_remove = False

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from poolcheck.language.core import atomic, choose, locking, primitive
+from poolcheck.language.core import Interrupted, atomic, choose, locking, primitive
 from poolcheck.language.intrinsics import set_operation
 from poolcheck.language.jdk.declarations import java, stands_for
 from poolcheck.language.jdk.numbers import Long
@@ -18,7 +18,7 @@ from poolcheck.language.jdk.waiting import (
     take,
 )
 from poolcheck.language.locks import ReadWriteLock
-from poolcheck.language.threads import current_thread, keeps_time
+from poolcheck.language.threads import Thread, current_thread, keeps_time
 
 _PACKAGE = "java.util.concurrent.locks"
 _NO_TIME, _OVERDUE = Long(0), Long(-1)
@@ -95,6 +95,8 @@ class Condition(JavaObject):
         jvm.refuse("`synchronized` on a Condition")
 
     def _wait_on(self, lock: Any, nanos: int | None, interruptible: bool = True) -> Any:
+        if interruptible and not jvm.at_once(is_held, lock) and Thread.interrupted():
+            raise Interrupted
         try:
             return super()._wait_on(lock, nanos, interruptible)
         finally:

@@ -321,6 +321,8 @@ class LinkedHashMap(HashMap):
 class ConcurrentHashMap(CountedLate, HashMap):
     """While a function computes a key's value, other changes to that key wait."""
 
+    locks_callbacks = ("compute", "computeIfAbsent", "computeIfPresent", "merge")
+
     _walks = Walks.WEAKLY_CONSISTENT
     _takes_null = False
 
@@ -359,6 +361,8 @@ class ConcurrentHashMap(CountedLate, HashMap):
 
     def _await_turn(self, key: object) -> None:
         if noted(self, "computes"):
+            if self._busy:  # Only translated code finds a change from within the function.
+                jvm.needs_threads()
             guard(key not in self._busy)
 
 

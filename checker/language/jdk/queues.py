@@ -4,33 +4,46 @@ from typing import Any
 
 from poolcheck.language.core import Interrupted, atomic, primitive
 from poolcheck.language.jdk.declarations import CHANGES, READS, java, stands_for
-from poolcheck.language.jdk.iterators import Collection, Walks
+from poolcheck.language.jdk.iterators import Collection, Container, Walks
 from poolcheck.language.jdk.lists import MOST, PriorityQueue, Sequence
 from poolcheck.language.jdk.runtime import jvm
-from poolcheck.language.jdk.waiting import begin_wait, may_use_permit, nanoseconds, start_timer
+from poolcheck.language.jdk.waiting import (
+    LateWait,
+    begin_wait,
+    may_use_permit,
+    nanoseconds,
+    start_timer,
+)
 from poolcheck.language.queues import BlockingQueue, TransferQueue
 from poolcheck.language.threads import Thread
 
 _PACKAGE = "java.util.concurrent"
+_DEQUE = f"{_PACKAGE}.LinkedBlockingDeque"
 _THROUGH_OFFER_AND_POLL = ("add", "remove()", "element")
 """AbstractQueue has these, and a subclass may override what they call."""
 
 
 class Draining:
-    @java("drainTo", use=CHANGES)
-    def drain_to(self: Any, target: object, most: int = MOST) -> int:
+    @java("drainTo")
+    def drain_to(self: Any, target: Any, most: int = MOST) -> int:
         if target is None:
             jvm.throw("java.lang.NullPointerException")
         if jvm.same(self, target):
             jvm.throw("java.lang.IllegalArgumentException")
+        is_plain = isinstance(target, Container) and target.unguarded() is not None
         count = 0
-        while count < most and (item := self.poll()) is not None:
-            jvm.invoke(target, "add(Object)", item)
-            count += 1
+        with atomic():
+            while count < most and (item := self.poll()) is not None:
+                if not is_plain:
+                    jvm.doubt("drainTo is one step, but other threads could see this target fill")
+                jvm.invoke(target, "add(Object)", item)
+                count += 1
+        if is_plain and count > 0:
+            jvm.note_change(target)
         return count
 
 
-@stands_for(f"{_PACKAGE}.LinkedBlockingQueue", f"{_PACKAGE}.ArrayBlockingQueue")
+@stands_for(f"{_PACKAGE}.LinkedBlockingQueue")
 class LinkedBlockingQueue(Draining, Sequence):
     inherits = (*Collection.inherits, *_THROUGH_OFFER_AND_POLL)
     may_be_overridden = True
@@ -52,7 +65,7 @@ class LinkedBlockingQueue(Draining, Sequence):
     @java("put", "putLast", "offer(Object,long,TimeUnit)", "offerLast(Object,long,TimeUnit)")
     def put(self, item: object, *timeout: Any) -> bool:
         self._admit(item)
-        wait = begin_wait(nanoseconds(*timeout)) if timeout else begin_wait()
+        wait = self._begin_wait(timeout)
         with atomic():
             return wait.until(self._has_room()) and self.offer(item)
 
@@ -60,22 +73,36 @@ class LinkedBlockingQueue(Draining, Sequence):
     def take(self, *timeout: Any) -> Any:
         return self._await_item(0, timeout)
 
+    def _begin_wait(self, timeout: Any) -> Any:
+        return begin_wait(nanoseconds(*timeout)) if timeout else begin_wait()
+
     def _await_item(self, place: int, timeout: Any) -> Any:
-        wait = begin_wait(nanoseconds(*timeout)) if timeout else begin_wait()
+        wait = self._begin_wait(timeout)
         with atomic():
             if not wait.until(len(self._items) > 0) and timeout:
                 return None
             return self._take_at(place)
 
 
-@stands_for(f"{_PACKAGE}.LinkedBlockingDeque")
+@stands_for(f"{_PACKAGE}.ArrayBlockingQueue")
+class ArrayBlockingQueue(LinkedBlockingQueue):
+    locks_callbacks = ("forEach", "removeIf", "removeAll", "retainAll")
+
+
+@stands_for(_DEQUE)
 class LinkedBlockingDeque(LinkedBlockingQueue):
     may_be_overridden = False
+
+    def _begin_wait(self, timeout: Any) -> Any:
+        """In older JDKs, a call with no timeout looks at the interrupt flag only if it waits."""
+        wait = super()._begin_wait(timeout)
+        is_eager = jvm.really_calls(_DEQUE, "takeFirst()", "lockInterruptibly")
+        return wait if timeout or is_eager else LateWait(wait)
 
     @java("putFirst", "offerFirst(Object,long,TimeUnit)")
     def put_first(self, item: object, *timeout: Any) -> bool:
         self._admit(item)
-        wait = begin_wait(nanoseconds(*timeout)) if timeout else begin_wait()
+        wait = self._begin_wait(timeout)
         with atomic():
             return wait.until(self._has_room()) and self.offer_first(item)
 
@@ -87,7 +114,11 @@ class LinkedBlockingDeque(LinkedBlockingQueue):
 @stands_for(f"{_PACKAGE}.PriorityBlockingQueue")
 class PriorityBlockingQueue(PriorityQueue, LinkedBlockingQueue):
     may_be_overridden = False
+    locks_callbacks = (*ArrayBlockingQueue.locks_callbacks, "put")
     _walks = Walks.SNAPSHOT
+
+    def remaining_capacity(self) -> Any:
+        return MOST
 
     def initialize(self, *room: int) -> None:
         self._expect_room_for(room, 1)

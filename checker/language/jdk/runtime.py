@@ -28,6 +28,9 @@ class Jvm(Protocol):
     def doubt(self, why: str, /) -> None:
         """As `inexact`, for a difference that shows even with one thread."""
 
+    def note_change(self, thing: object, /) -> None:
+        """Take a step that races with any other use of this plain collection."""
+
     def call_to_string(self, value: object, /) -> None: ...
 
     def has_own_to_string(self) -> bool:
@@ -54,6 +57,9 @@ class Jvm(Protocol):
 
     def is_plain_mutex(self, synchronizer: object, /) -> bool:
         """Whether taking it is one fixed `compareAndSetState`, which only a release undoes."""
+
+    def really_calls(self, cls: str, signature: str, called: str, /) -> bool:
+        """Whether this JDK's own code for the method calls one of that name."""
 
     def class_of(self, value: object, /) -> Any: ...
 

@@ -217,6 +217,8 @@ class Semaphore(JavaObject):
         return permits
 
     def _await(self, permits: int, nanos: int | None) -> bool:
+        if permits < 0:
+            jvm.throw(_ILLEGAL_ARGUMENT)
         wait = begin_wait(nanos)
         with atomic():
             self._note_queueing(permits)

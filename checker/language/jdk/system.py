@@ -69,6 +69,10 @@ def exit_jvm(status: int) -> None:
 class Runtime(JavaObject):
     extends = "java.lang.Runtime"
 
+    @java("addShutdownHook(Thread)")
+    def add_hook(self, hook: object) -> None:
+        jvm.refuse("a shutdown hook")
+
     @java("availableProcessors()")
     def processors(self) -> int:
         jvm.assume("availableProcessors() is taken to be 2.")

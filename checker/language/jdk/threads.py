@@ -87,6 +87,8 @@ class JavaThread(JavaObject, Thread):
 
     @java("run()")
     def run_target(self) -> None:
+        if current_thread() is not self and self._started:
+            jvm.doubt("`run` is called on a thread that has started, and may have dropped its task")
         if self._runnable is not None:
             jvm.invoke(self._runnable, "run()")
 
@@ -236,7 +238,9 @@ def interrupted() -> bool:
 
 @replaces(_THREAD, "holdsLock(Object)")
 @atomic
-def holds_lock(monitor: JavaObject) -> bool:
+def holds_lock(monitor: JavaObject | None) -> bool:
+    if monitor is None:
+        jvm.throw("java.lang.NullPointerException")
     return is_held(monitor)
 
 
@@ -248,6 +252,8 @@ def give_way() -> None:
 @replaces(_THREAD, "sleep(long)", "sleep(long,int)")
 def sleep(milliseconds: int, nanos: int = 0) -> None:
     jvm.needs_threads()
+    if nanos < 0 or nanos > 999_999:
+        jvm.throw("java.lang.IllegalArgumentException")
     if (
         length := jvm.calculate("add64", of_milliseconds(milliseconds), nanos)
     ) <= FOR_EVER and length >= 0:

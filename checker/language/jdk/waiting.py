@@ -57,6 +57,17 @@ class Wait(NamedTuple):
         return wait_until(condition, timed=self.timed, interruptible=True)
 
 
+class LateWait(NamedTuple):
+    """For a call that ignores an earlier interrupt, unless it has to wait."""
+
+    wait: Wait
+
+    def until(self, condition: bool) -> bool:
+        if self.wait.came_interrupted and condition:
+            return True
+        return self.wait.until(condition)
+
+
 def may_use_permit() -> None:
     """What blocks in java.util.concurrent parks, and so can use up an `unpark` from the user."""
     if noted(jvm.scenario(), "unparks") and not jvm.is_observing():

@@ -348,6 +348,19 @@ public class Library {
         assert fails(IllegalArgumentException.class, () -> new Thread().setPriority(11));
         BlockingQueue<Integer> queue = new LinkedBlockingQueue<>();
         assert fails(IllegalArgumentException.class, () -> queue.drainTo(queue));
+        assert fails(IllegalArgumentException.class, () -> Thread.sleep(1, -1));
+        assert new PriorityBlockingQueue<>(List.of(1)).remainingCapacity() == Integer.MAX_VALUE;
+    }
+
+    public static void anInterruptThatCameFirst() throws Exception {
+        BlockingDeque<Integer> deque = new LinkedBlockingDeque<>();
+        Thread.currentThread().interrupt();
+        deque.put(1);
+        assert deque.take() == 1;
+        assert fails(IllegalArgumentException.class, () -> new Semaphore(0).acquire(-1));
+        assert fails(InterruptedException.class, deque::take);
+        Thread.currentThread().interrupt();
+        assert fails(InterruptedException.class, () -> new ReentrantLock().newCondition().await());
     }
 
     public static void changesFromCallbacks() {

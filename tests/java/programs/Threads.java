@@ -145,4 +145,12 @@ public class Threads {
     static class TimePassesAlone { public static void main(String[] a) throws Exception { assert System.nanoTime() == System.nanoTime(); } }
     // => inconclusive: nanoTime and currentTimeMillis
     static class TwoClocks { public static void main(String[] a) throws Exception { long end = System.currentTimeMillis() + 5000; assert System.nanoTime() > end; } }
+    // => no-data-race
+    static class DrainedIntoOneList { public static void main(String[] a) throws Exception { List<Integer> all = new ArrayList<>(); Body drain = () -> new LinkedBlockingQueue<>(List.of(1)).drainTo(all); both(drain, drain); } }
+    // => no-data-race
+    static class SharedIterator { public static void main(String[] a) throws Exception { Iterator<Integer> each = new ArrayList<>(List.of(1, 2)).iterator(); both(() -> each.next(), () -> each.next()); } }
+    // => no-data-race
+    static class FilledArray { public static void main(String[] a) throws Exception { Integer[] cells = new Integer[1]; Body fill = () -> new ArrayList<>(List.of(1)).toArray(cells); both(fill, fill); } }
+    // => inconclusive: while the collection is locked
+    static class NestedCompute { public static void main(String[] a) throws Exception { Map<Integer, Integer> map = new ConcurrentHashMap<>(); map.computeIfAbsent(0, key -> map.computeIfAbsent(16, other -> 1)); } }
 }
