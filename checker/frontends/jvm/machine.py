@@ -291,10 +291,6 @@ class Machine(ABC, Generic[V]):
 
         return self.with_type(receiver, of_class)
 
-    def really_calls(self, cls: str, wanted: str, called: str, /) -> V:
-        method = declared(self.loader.named(internal(cls)), wanted)
-        return self.lift(method is not None and called in _calls(method.body.ops))
-
     def class_of(self, value: V, /) -> V:
         return self.with_type(value, lambda _, of: self.lift(self.constants.class_object(of)))
 

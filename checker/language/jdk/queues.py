@@ -18,7 +18,6 @@ from poolcheck.language.queues import BlockingQueue, TransferQueue
 from poolcheck.language.threads import Thread
 
 _PACKAGE = "java.util.concurrent"
-_DEQUE = f"{_PACKAGE}.LinkedBlockingDeque"
 _THROUGH_OFFER_AND_POLL = ("add", "remove()", "element")
 """AbstractQueue has these, and a subclass may override what they call."""
 
@@ -89,15 +88,14 @@ class ArrayBlockingQueue(LinkedBlockingQueue):
     locks_callbacks = ("forEach", "removeIf", "removeAll", "retainAll")
 
 
-@stands_for(_DEQUE)
+@stands_for(f"{_PACKAGE}.LinkedBlockingDeque")
 class LinkedBlockingDeque(LinkedBlockingQueue):
     may_be_overridden = False
 
     def _begin_wait(self, timeout: Any) -> Any:
-        """In older JDKs, a call with no timeout looks at the interrupt flag only if it waits."""
+        """A call with no timeout looks at the interrupt flag only if it has to wait."""
         wait = super()._begin_wait(timeout)
-        is_eager = jvm.really_calls(_DEQUE, "takeFirst()", "lockInterruptibly")
-        return wait if timeout or is_eager else LateWait(wait)
+        return wait if timeout else LateWait(wait)
 
     @java("putFirst", "offerFirst(Object,long,TimeUnit)")
     def put_first(self, item: object, *timeout: Any) -> bool:

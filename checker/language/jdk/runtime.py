@@ -58,9 +58,6 @@ class Jvm(Protocol):
     def is_plain_mutex(self, synchronizer: object, /) -> bool:
         """Whether taking it is one fixed `compareAndSetState`, which only a release undoes."""
 
-    def really_calls(self, cls: str, signature: str, called: str, /) -> bool:
-        """Whether this JDK's own code for the method calls one of that name."""
-
     def class_of(self, value: object, /) -> Any: ...
 
     def superclass_of(self, cls: str, /) -> Any: ...
