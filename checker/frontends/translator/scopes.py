@@ -2,7 +2,7 @@
 
 import ast
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 Nested = ast.FunctionDef | ast.Lambda
@@ -10,14 +10,15 @@ _NO_PARAMETERS = ast.arguments([], [], None, [], [], None, [])
 _LOOPS = (ast.For, ast.While, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
-def _own_nodes(tree: ast.AST, *, with_comprehensions: bool) -> Iterator[ast.AST]:
+@lru_cache(maxsize=4096)
+def _own_nodes(tree: ast.AST, *, with_comprehensions: bool) -> Sequence[ast.AST]:
     """The nodes of the tree, without the insides of nested functions."""
     nodes = [tree]
     for node in nodes:
-        yield node
         if not isinstance(node, Nested):
             if with_comprehensions or not isinstance(node, ast.comprehension):
                 nodes += ast.iter_child_nodes(node)
+    return nodes
 
 
 def _bound_by(node: ast.AST) -> str | None:

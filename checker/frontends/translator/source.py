@@ -122,7 +122,8 @@ def _span(node: ast.expr) -> tuple[tuple[int, int], tuple[int, int]]:
 
 def _mangle_private_names(source: Source) -> None:
     """In a class, Python reads `__name` as `_Class__name`."""
-    for node in ast.walk(source.tree) if source.owner else ():
+    lines = source.lines[source.tree.lineno - 1 : source.tree.end_lineno]
+    for node in ast.walk(source.tree) if source.owner and "__" in "".join(lines) else ():
         part = {ast.Attribute: "attr", ast.Name: "id", ast.arg: "arg"}.get(type(node))
         name = getattr(node, part) if part else ""
         if part and name.startswith("__") and not name.endswith("__"):
