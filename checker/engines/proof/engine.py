@@ -3,14 +3,15 @@
 An alarm is no counterexample: the abstract states stand for more than can really happen.
 """
 
-from collections.abc import Callable, Sequence
+import gc
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import PurePath
 
 from poolcheck.analysis.footprints import Footprints
 from poolcheck.analysis.movers import mobility
-from poolcheck.engines.collector import collecting_rarely
 from poolcheck.engines.interface import Findings, Progress
 from poolcheck.engines.interpreter.state import State
 from poolcheck.engines.limits import STOPPING_ERRORS, Limits, stop_for
@@ -51,7 +52,7 @@ class ProofEngine:
     def search(self, program: Program, goals: Sequence[Goal], limits: Limits) -> ProofFindings:
         proof, stop = None, None
         try:
-            with collecting_rarely():
+            with _collector_off():
                 proof = limits.imposed_on(lambda: Proof(program, merging=self.merging))
                 proof.run(lambda: self._pause(proof, limits))
         except Obstacle as obstacle:
@@ -178,3 +179,15 @@ class Proof:
 
 def _located(position: Position | None, cause: str) -> str:
     return f"{cause} ({PurePath(position.file).name}:{position.line})" if position else cause
+
+
+@contextmanager
+def _collector_off() -> Iterator[None]:
+    """A proof makes millions of small objects and frees none, so collections only cost time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from types import FunctionType
 
 from poolcheck.analysis.endless import refuse_endless_loops
-from poolcheck.engines.collector import collecting_rarely
 from poolcheck.engines.interpreter.state import State
 from poolcheck.errors import UsageError
 from poolcheck.frontends.interface import Translation
@@ -106,7 +105,6 @@ class ModelTranslation(Translation):
     scenario: Scenario
 
 
-@collecting_rarely()
 def translate_model(
     scenario: Scenario,
     properties: Sequence[Property] = (),
