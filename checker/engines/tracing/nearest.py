@@ -21,7 +21,7 @@ from poolcheck.ir.program import Program
 from poolcheck.ir.types import Ref
 from poolcheck.results.trace import Trace, Turn
 
-FEW_STATES, MAX_STATES = 400, 1_500
+FEW_STATES, MAX_STATES = 200, 1_500
 """The first is spent on every trace, and the second only for a report, if the first finds none."""
 _INSTRUCTIONS_PER_STATE = 150
 """States that take far more than is usual, as with a clock, count for more."""
