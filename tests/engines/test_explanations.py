@@ -2,6 +2,7 @@
 
 import json
 import re
+from textwrap import dedent
 
 import pytest
 from support.tiny import tiny
@@ -123,3 +124,85 @@ def test_a_scripts_failure_is_shown_at_its_own_line(cli, tmp_path):
     last = trace["trace"][-1]
     assert (last["source"], last["inside"]["function"]) == ("json.loads('[')", "raw_decode")
     assert trace["cause"].startswith("parser raises JSONDecodeError")
+
+
+MODELS = {
+    "a leaked permit": (
+        ["self.slots.acquire()\nif self.x:\n    return\nself.x = 1\nself.slots.release()"] * 3,
+        "self.slots = Semaphore(1)",
+        ["slots.permits became", "left it so, and finished"],
+    ),
+    "a retry that never reads again": (
+        ["seen = self.count.get()\nwhile not self.count.compare_and_set(seen, seen + 1):\n    pass"]
+        * 2,
+        "self.count = Atomic(0)",
+        ["called count.get() -> 0 at step 1", "still called count.compare_and_set(0, 1) -> False"],
+    ),
+}
+
+
+@pytest.mark.parametrize("bug", MODELS)
+def test_a_models_opening(model_file, bug):
+    threads, setup, facts = MODELS[bug]
+    cause = trace_of(model_file(tiny(*threads, setup=setup))).cause
+    assert [fact for fact in facts if fact not in cause] == [], cause
+
+
+SCRIPTS = {
+    "an exception that a future passes on": (
+        """
+        from concurrent.futures import ThreadPoolExecutor
+        items = {1: 2}
+        def look():
+            if 1 in items:
+                return items[1]
+        with ThreadPoolExecutor(1, "pool") as pool:
+            future = pool.submit(look)
+            items.clear()
+            future.result()
+        """,
+        ["pool_0 raises KeyError", "reaches MainThread at `future.result()`", "`1 in items`"],
+        ["items.clear()"],
+    ),
+    "a missing task_done": (
+        """
+        import queue, threading
+        jobs = queue.Queue()
+        def work():
+            while True:
+                if jobs.get():
+                    jobs.task_done()
+        threading.Thread(target=work, daemon=True).start()
+        jobs.put(0)
+        jobs.put(1)
+        jobs.join()
+        """,
+        ["jobs.unfinished_tasks became 1", "then 2", "then 1"],
+        ["jobs.put(0)", "jobs.get()", "jobs.get()", "jobs.get()"],
+    ),
+    "opposite orders": (
+        """
+        import threading
+        a, b = threading.Lock(), threading.Lock()
+        def both(first, second):
+            with first, second:
+                pass
+        threading.Thread(target=both, args=(a, b)).start()
+        both(b, a)
+        """,
+        ["which MainThread holds", "which Thread-1 holds"],
+        ["locks a", "locks b"],
+    ),
+}
+
+
+@pytest.mark.parametrize("bug", SCRIPTS)
+def test_a_scripts_opening_and_its_decisive_steps(cli, tmp_path, bug):
+    source, facts, actions = SCRIPTS[bug]
+    (script := tmp_path / "mine.py").write_text(dedent(source))
+    found = json.loads(cli("run", script, "--json", "--jobs", 1)[1])["properties"].values()
+    [trace] = [it for it in found if "cause" in it]
+    assert [fact for fact in facts if fact not in trace["cause"]] == [], trace["cause"]
+    shown = [it["action"] for it in trace["trace"] if not it["folded"]]
+    for action in actions:
+        assert sum(it.startswith(action) for it in shown) >= actions.count(action), shown

@@ -1,10 +1,12 @@
 """Rewords a step's description for the sentences that open a trace. This only inflects English."""
 
+import re
 from collections.abc import Iterable
 
-from poolcheck.engines.tracing.effects import Effects
+from poolcheck.engines.tracing.effects import Effects, Location
 
 CHECKED_HERE = "is checked here"
+_PLAIN_TEST = re.compile(r"`[\w.]+(\([^()]*\))?`")
 
 _PAST = {
     "reads": "read",
@@ -53,6 +55,8 @@ def deed(effects: Effects, *, numbered: bool = True) -> str:
         first = f"got to where {first.removesuffix(' here')}"
     elif "(" in verb:
         first = f"called {first}"
+    elif " -> " in first:
+        first = f"found {first}"
     else:
         first = f"got to `{first}`"
     return f"{first}{f' at step {effects.number}' * numbered}{aside}"
@@ -60,6 +64,14 @@ def deed(effects: Effects, *, numbered: bool = True) -> str:
 
 def clause(effects: Effects, *, numbered: bool = True) -> str:
     return f"{effects.thread} {deed(effects, numbered=numbered)}"
+
+
+def purpose(read: Effects, location: Location) -> str:
+    test = read.tests.get(location, "")
+    # A test that is nothing but this read or call would only repeat it.
+    subject = test.strip("`").removeprefix("self.").partition("(")[0].rpartition(".")[2]
+    is_repeat = subject in read.step.action and _PLAIN_TEST.fullmatch(test)
+    return f", to decide {test}" if test and not is_repeat else ""
 
 
 def listing(items: Iterable[str]) -> str:

@@ -1,11 +1,11 @@
 """Compares a failing run with the nearest one that passes, thread by thread."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from poolcheck.engines.tracing.clauses import clause
-from poolcheck.engines.tracing.effects import Effects, last_write
+from poolcheck.engines.tracing.effects import Effects, Failure, last_write
 
 _THERE = "In the nearest run that passes,"
 
@@ -28,12 +28,12 @@ class Contrast:
     def differs_at(self, step: Effects) -> bool:
         return any(it.failing is step for it in self._turnings)
 
-    def sentence(self, stuck: Collection[str], told: set[Effects]) -> tuple[str, list[Effects]]:
+    def sentence(self, failure: Failure, told: set[Effects]) -> tuple[str, list[Effects]]:
         """What goes otherwise there, and the failing run's steps that this mentions."""
         for failing, passing in self._turnings:
             if (
                 failing is None
-                and passing.thread in stuck
+                and passing.thread in failure.waits
                 and (waker := _latest_source(self._passing, passing))
             ):
                 if all(it.thread != passing.thread for it in self._passing[: waker.number]):
@@ -41,12 +41,16 @@ class Contrast:
                 ending = f"{clause(waker, numbered=False)}, in {waker.step.function}"
                 return f"{_THERE} the wait of {passing.thread} ended when {ending}.", []
         for failing, passing in self._turnings:
-            if failing and failing.step.line == passing.step.line:
+            is_blamed = not failure.at or passing.thread == failure.at.thread
+            if failing and failing.step.line == passing.step.line and is_blamed:
                 if swap := self._last_swap(passing):
                     sooner, overtaken = swap
-                    what = f"step {overtaken.number}" if overtaken in told else clause(overtaken)
+                    other = self._counterparts[overtaken]
+                    is_told = overtaken in told
+                    what = f"step {overtaken.number}" if is_told else clause(other, numbered=False)
                     order = f"{clause(sooner, numbered=False)} before {what}"
-                    effect = f", and so {clause(passing, numbered=False)}" * (sooner is not passing)
+                    is_said = passing is sooner or (passing is other and not is_told)
+                    effect = "" if is_said else f", and so {clause(passing, numbered=False)}"
                     return f"{_THERE} {order}{effect}.", [overtaken, failing]
         return "", []
 

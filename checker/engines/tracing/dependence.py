@@ -49,7 +49,7 @@ class Dependence:
             for branch in branches[place]:
                 self._used |= (reads := sources(branch.condition))
                 if branch.test:
-                    self._note_test(reads or pending, branch.test)
+                    self._note_test(reads or pending, branch.test, effects)
                 pending = set() if branch.test else pending | reads
             if event is None:
                 return
@@ -66,7 +66,7 @@ class Dependence:
         used = {it: value for it, value in effects.reads.items() if (effects, it) in self._used}
         effects.reads = used or effects.reads
 
-    def _note_test(self, reads: set[Read], test: str) -> None:
+    def _note_test(self, reads: set[Read], test: str, testing: Effects) -> None:
         for effects, location in reads:
-            effects.tests[location] = test
+            effects.tests[location], effects.last_uses[location] = test, testing
         self.last_tested = {location for _, location in reads} or self.last_tested

@@ -26,6 +26,8 @@ class Effects:
     """The model's own code accesses a field here, rather than calling a primitive."""
     tests: dict[Location, str] = field(default_factory=dict)
     """For a read on which a branch came to depend, that branch's test, as `Branch.test`."""
+    last_uses: "dict[Location, Effects]" = field(default_factory=dict)
+    """For such a read, the step in which that branch is taken."""
     counters: dict[Location, str] = field(default_factory=dict)
     """The names of the plain numbers among `writes`."""
     ghosts: dict[Location, str] = field(default_factory=dict)
@@ -48,6 +50,11 @@ class Effects:
     def number(self) -> int:
         return self.step.number
 
+    @property
+    def line(self) -> tuple[str, int]:
+        innermost = self.step.inside or self.step
+        return innermost.file, innermost.line
+
 
 @dataclass
 class Failure:
@@ -59,6 +66,19 @@ class Failure:
     """What the failing property or assertion read."""
     waits: dict[str, set[Location]] = field(default_factory=dict)
     """For each thread that waits for ever, what it waits on."""
+    finished: set[str] = field(default_factory=set)
+    at: Effects | None = None
+    """If an exception is to blame: the step that first raises it. Later ones only pass it on."""
+
+    @property
+    def awaited(self) -> set[Location]:
+        return {it for locations in self.waits.values() for it in locations}
+
+    def rests_on(self, each: Effects) -> bool:
+        """Whether the step changes what was examined."""
+        return not each.probe and not self.examined.isdisjoint(
+            each.writes.keys() - each.ghosts.keys()
+        )
 
 
 def last_write(run: list[Effects], reader: Effects, location: Location) -> Effects | None:

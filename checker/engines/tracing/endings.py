@@ -7,13 +7,14 @@ from poolcheck.engines.interpreter.machine import ExecutedOp, Machine
 from poolcheck.engines.interpreter.state import Location, State
 from poolcheck.engines.tracing.clauses import listing, place
 from poolcheck.engines.tracing.dependence import loaded
+from poolcheck.engines.tracing.effects import Effects, last_write
 from poolcheck.engines.tracing.names import Names
 from poolcheck.engines.tracing.narration import phrase
 from poolcheck.ir import ops
 from poolcheck.ir.position import Position
 from poolcheck.ir.types import FieldRole, Ref
 
-_MOST_PLACES = 4
+_MOST_PLACES, _STEPS_TO_PASS_ON = 4, 5
 
 
 class Ending:
@@ -49,7 +50,7 @@ class Ending:
                 yield f"{thread} has finished without releasing {listing(locks)}."
 
     def _place(self, thread: Ref) -> str:
-        return described(self._state.threads[thread].step.own_position)
+        return _described(self._state.threads[thread].step.own_position)
 
     def _holder(self, thread: Ref) -> str:
         for op, values, owner in self._attempted(thread):
@@ -66,5 +67,21 @@ class Ending:
         return [event for move in attempts if move.blocked for event in move.events]
 
 
-def described(position: Position) -> str:
+def _described(position: Position) -> str:
     return place(position.line, position.function, position.text)
+
+
+def where_raised(event: ExecutedOp) -> str:
+    assert isinstance(event.op, ops.RaiseNote)
+    return f" at {_described(event.op.position)}" if event.op.position else ""
+
+
+def first_raise(run: list[Effects], last: Effects) -> Effects:
+    """If the step raises on finding what another thread left just after raising, as with a future:
+    the step at which that one raised.
+    """
+    for source in filter(None, (last_write(run, last, it) for it in last.reads)):
+        before = [it for it in run[: source.number] if it.thread == source.thread != last.thread]
+        if raising := [it for it in before[-_STEPS_TO_PASS_ON:] if it.raises]:
+            return raising[-1]
+    return last

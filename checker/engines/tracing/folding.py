@@ -14,6 +14,10 @@ def fold(run: list[Effects], failure: Failure, told: set[Effects]) -> None:
         return
     kept = told | _last_steps(run, failure) | {it for it in run if it.step.preempts}
     kept |= _without_repeats([it for it in _depended_on(run, failure, told) if not it.step.inside])
+    if failure.at:
+        where = failure.at.step.file, failure.at.step.function
+        own = [it for it in run if (it.step.file, it.step.function) == where and not it.step.inside]
+        kept |= {failure.at} | _without_repeats(own)
     for is_kept, group in groupby(run, kept.__contains__):
         if not is_kept and len(stretch := list(group)) >= _SHORTEST_FOLD:
             for each in stretch:

@@ -11,7 +11,7 @@ from poolcheck.engines.tracing.clauses import CHECKED_HERE, listing
 from poolcheck.engines.tracing.contents import Contents, changes_between, listed
 from poolcheck.engines.tracing.dependence import Dependence, loaded, location_of
 from poolcheck.engines.tracing.effects import Effects, Failure
-from poolcheck.engines.tracing.endings import Ending, described
+from poolcheck.engines.tracing.endings import Ending, first_raise, where_raised
 from poolcheck.engines.tracing.names import Names
 from poolcheck.engines.tracing.narration import (
     narrate,
@@ -73,7 +73,7 @@ class Replay:
         self._hit: list[str] = []
         self._announced: dict[str, set[Location]] = {}
         """The marks that each thread's last step set, if it is about to make a plain write."""
-        self._raised: dict[str, tuple[Effects, ExecutedOp]] = {}
+        self._raised: dict[Effects, ExecutedOp] = {}
 
     def trace(self, schedule: list[Turn], about: Goal, *, minimal: bool) -> Trace:
         """Run the schedule, check that it hits the goal, and write it up.
@@ -118,8 +118,11 @@ class Replay:
         """After `trace`. `describe` gives the model's own sentence on a state, if it has one."""
         held = {thread: sorted(+locks) for thread, locks in self._holds.items()}
         ending, examined = Ending(self.machine, self.state, self.names, held), set(self.examined)
-        if about.moment == "step" and (lead := self._accident(about, ending)):
-            return Failure(lead, {*self.examined, *self._dependence.last_tested})
+        if about.moment == "step" and (accident := self._accident(about, ending)):
+            accident.examined |= (
+                examined if accident.at else examined | self._dependence.last_tested
+            )
+            return accident
         has_ended = self._trap is not None or self.machine.is_end(self.state)
         waiting = self._trap.stuck if self._trap else self.state.threads
         stuck = [it for it in waiting if has_ended and not it.kind.is_clock]
@@ -137,9 +140,10 @@ class Replay:
         ]
         sentences = sentences[::-1] if about.name == NO_DEADLOCK else sentences
         lead = " ".join(filter(None, [*sentences, _NO_END if self._trap else ""]))
-        return Failure(lead, examined, ending.waits(stuck))
+        running = {self.names.of(it) for it in self.state.threads}
+        return Failure(lead, examined, ending.waits(stuck), self._threads.keys() - running)
 
-    def _accident(self, about: Goal, ending: Ending) -> str:
+    def _accident(self, about: Goal, ending: Ending) -> Failure | None:
         """Says what the last step did, if that is a data race or an exception."""
         assert self._last
         thread = self._taken[-1].thread
@@ -147,17 +151,23 @@ class Replay:
             if isinstance(event.op, ops.Remark) and event.op.tag == tags.DATA_RACE:
                 marks = loaded(self._last.events)
                 rivals = [it for it, own in self._announced.items() if own.intersection(marks)]
-                return ending.who_races(thread, event, {*rivals} - {thread})
-        if about.name not in (ASSERTIONS, NO_UNCAUGHT) or thread not in self._raised:
-            return ""
-        effects, event = self._raised[thread]
-        assert isinstance(event.op, ops.RaiseNote)
-        where = f" at {described(event.op.position)}" if event.op.position else ""
+                return Failure(ending.who_races(thread, event, {*rivals} - {thread}))
+        raising = [it for it in self.run if it.thread == thread and it in self._raised]
+        if about.name not in (ASSERTIONS, NO_UNCAUGHT) or not raising:
+            return None
+        last = raising[-1]
         if about.name == ASSERTIONS:
             values = f", with {listing(self._hit)}" if self._hit else ""
-            return f"{thread} fails an assertion{where}{values}."
-        self.examined += effects.reads
-        return f"{thread} {phrase(event, self.names)}{where}, and nothing catches it."
+            return Failure(
+                f"{thread} fails an assertion{where_raised(self._raised[last])}{values}."
+            )
+        first = first_raise(self.run, last)
+        clauses = [
+            f"{it.thread} {phrase(self._raised[it], self.names)}{where_raised(self._raised[it])}"
+            for it in dict.fromkeys([first, last])
+        ]
+        lead = f"{'. Then '.join(clauses)}, and nothing catches it."
+        return Failure(lead, set(first.reads), at=first)
 
     def _take(self, turn: Turn, goal: str | None) -> None:
         try:
@@ -259,7 +269,7 @@ class Replay:
             effects.notable |= isinstance(op, ops.Remark) and op.notable
             step.timed_out |= isinstance(op, ops.Remark) and op.tag == tags.TIMED_OUT
             if isinstance(op, ops.RaiseNote):
-                effects.raises, self._raised[step.thread] = True, (effects, event)
+                effects.raises, self._raised[effects] = True, event
             if isinstance(op, (ops.Load, ops.Store)) and op.field.role is FieldRole.BOOKKEEPING:
                 continue
             if isinstance(op, ops.Load) and op.field.mutable and not (op.locking or op.observing):

@@ -47,9 +47,15 @@ def _outdated(read: Effects, location: Location, rest: list[Effects]) -> StaleRe
         if each.writes.get(location, read.reads[location]) != read.reads[location]:
             later = [it for it in rest[place:] if it.thread == reader]
             looks_again = later and location in later[0].reads and not later[0].writes
+            looks_again = looks_again and not later[0].raises
             acted = any(it.thread == reader and it.writes and not it.probe for it in rest[:place])
-            if looks_again and not acted:
+            use = read.last_uses.get(location)
+            relying = later[: later.index(use) + 1] if use in later else []
+            if looks_again and not (acted or relying):
                 return None
-            unaware = list(takewhile(lambda it: location not in it.tests, later))
+            unaware = [
+                *relying,
+                *takewhile(lambda it: location not in it.tests, later[len(relying) :]),
+            ]
             return StaleRead(read, each, location, unaware, unaware == later)
     return None

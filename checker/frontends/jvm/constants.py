@@ -7,10 +7,11 @@ from poolcheck.frontends.jvm.classes import JavaField, JavaType
 from poolcheck.frontends.jvm.descriptors import is_reference
 from poolcheck.language.jdk.numbers import Int, Long
 from poolcheck.language.jdk.objects import ClassObject, Messenger, Text, Unknown, UnknownText
-from poolcheck.language.jdk.texts import LocalBuilder
+from poolcheck.language.jdk.texts import BoxedReal, LocalBuilder
 
 T = TypeVar("T")
 _LONGEST_SHOWN = 40
+_MAYBE_MESSAGE = "the message of an exception from the library, which may be null"
 
 
 def printable(text: str) -> str:
@@ -28,6 +29,7 @@ class Constants:
         self._made: dict[Hashable, Any] = {}
         self.messenger = Messenger("logger", "a logger or a StringBuffer")
         self.local_builder = LocalBuilder("stringBuilder", "a StringBuilder")
+        self.boxed_real = BoxedReal("?", "a float or a double")
         self.assumptions: dict[str, None] = {}
         self.clocks_read: set[str] = set()
 
@@ -65,7 +67,7 @@ class Constants:
 
         def make() -> object:
             made = self.blank(of)
-            made.name, made._message = of.simple_name, self.unknown_text("…")
+            made.name, made._message = of.simple_name, self.unknown(_MAYBE_MESSAGE)
             return made
 
         return self.once((Exception, of), make)

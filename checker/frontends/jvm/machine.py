@@ -24,12 +24,16 @@ from poolcheck.frontends.jvm.messages import is_message, is_messenger
 from poolcheck.language.jdk.declarations import StandIn
 from poolcheck.language.jdk.numbers import BOXES
 from poolcheck.language.jdk.objects import JavaArray, Unknown
+from poolcheck.language.jdk.threads import sleep_for_any_time
 
 V = TypeVar("V")
 
 UNBOXED = {BOX_CLASSES[code]: code for code in BOXES}
 _NUMBER_TO_TEXT = {(name, f"({of}){STRING}") for name in ("valueOf", "toString") for of in "IJ"}
 _IN_ONE_UPDATE = {"compareAndSetState", "setExclusiveOwnerThread", "currentThread"}
+_SLEEPS = [
+    Reference(it, "sleep", "(J)V") for it in ("java/lang/Thread", "java/util/concurrent/TimeUnit")
+]
 _CHANGES_STATE = {"setState", "compareAndSetState"}
 _ON_REGISTERS = {"number", "load", "store", "branch", "goto", "return", "invoke"}
 
@@ -166,6 +170,9 @@ class Machine(ABC, Generic[V]):
         """`how` is "static", "special" or "virtual"."""
         if call[1:] in _NUMBER_TO_TEXT and call.owner.startswith("java/lang/"):
             return self.concatenate(["", ""], arguments, split(call.descriptor)[0])
+        if call in _SLEEPS and isinstance(self.known(arguments[-1]), Unknown):
+            shown = Reference("java/lang/Thread", "sleep", f"({OBJECT})V")
+            return self.run_stand_in(StandIn(sleep_for_any_time), shown, arguments[-1:], True)
         if is_message(call):
             return self.message(how, call, arguments)
         if call.owner in UNBOXED and call[1:] == (
@@ -258,6 +265,9 @@ class Machine(ABC, Generic[V]):
 
     def unknown(self, what: str, /) -> V:
         return self.lift(self.constants.unknown(what))
+
+    def boxed_real(self) -> V:
+        return self.lift(self.constants.boxed_real)
 
     def some_text(self) -> V:
         return self.lift(self.constants.unknown_text("…"))

@@ -18,7 +18,12 @@ _PACKAGES = (
 )
 BUILDER = "java/lang/StringBuilder"
 BUILDERS = (BUILDER, "java/lang/StringBuffer")
-_CLASSES = {"java/io/PrintStream", "org/apache/tomcat/util/res/StringManager", *BUILDERS}
+_CLASSES = {
+    "java/io/PrintStream",
+    "java/time/format/DateTimeFormatter",
+    "org/apache/tomcat/util/res/StringManager",
+    *BUILDERS,
+}
 _MAKE_TEXT = {"java/lang/String", "java/lang/Class", "java/util/Arrays", *BOX_CLASSES.values()}
 _PASS_TEXT_ON = ("intern", "toString")
 

@@ -19,7 +19,7 @@ _SWITCHED_OFF = ("debug", "trace", "fine", "config", "entering", "exiting")
 """Levels of logging that are off by default, so that their arguments are not looked at."""
 _CHANGING = ("append", "insert", "delete", "replace", "set", "reverse", "repeat", "ensure", "trim")
 _FORMATTING = ("format", "formatted", "printf")
-_CONVERSION = re.compile(r"%(?:(\d+)\$)?([-#+ 0,(<]*)\d*(?:\.\d+)?([a-zA-Z%])")
+_CONVERSION = re.compile(r"%(?:(\d+)\$)?([-#+ 0,(<]*)\d*(?:\.\d+)?([bBhHsScCdoxXeEfgGaAtTn%])")
 _CHECKS = dict.fromkeys("doxX", texts.expect_integer) | dict.fromkeys("eEfgG", texts.expect_real)
 
 
@@ -33,6 +33,9 @@ class Messaging(Machine[V], ABC):
             own = None if of.is_jdk else find(of, signature(*call[1:]), call.descriptor)
             if how == "virtual" and isinstance(own, Method) and not is_messenger(own.owner.name):
                 return self.run(own, [receiver, *arguments[1:]])
+            thing = self.known(receiver)
+            if call.owner == "java/lang/String" and type(thing) is Unknown:
+                self.stop(f"this depends on {thing.what}")
             self._use_arguments(call, receiver, arguments[1:])
             if of.stand_in is texts.StringBuilder:
                 use = CHANGES if call.name.startswith(_CHANGING) else READS
@@ -58,7 +61,8 @@ class Messaging(Machine[V], ABC):
         is_monitor_call = call.name in ("wait", "notify", "notifyAll")
         if isinstance(thing, Messenger) and not is_text and not is_monitor_call:
             return self.message("virtual", call, arguments)
-        if result == STRING and (is_text or call.name == "toString"):
+        is_shown = call.name == "toString" or call.owner.startswith("java/time/")
+        if result == STRING and (is_text or is_shown):
             return self.some_text()
         if is_text and not is_reference(result) and result != "V":
             self._check_indexes(call, arguments[0], arguments[1:])
@@ -124,6 +128,8 @@ class Messaging(Machine[V], ABC):
         text = self.known(before[0]) if is_format else None
         following = index = 0
         outline = text.outline if isinstance(text, (Text, UnknownText)) else ""
+        if isinstance(text, Text) and "%" in _CONVERSION.sub("", outline):
+            self.throw("java.util.UnknownFormatConversionException")
         for position, flags, letter in _CONVERSION.findall(outline):
             if letter in "%n":
                 continue

@@ -163,6 +163,9 @@ class Symbolic(Memory):
     def needs_threads(self) -> None:
         pass
 
+    def depends_on_time(self) -> Value:
+        return boolean(self.b.facts.time.is_needed())
+
     def is_observing(self) -> Value:
         return boolean(self.b.observer)
 

@@ -39,6 +39,11 @@ class Jvm(Protocol):
     def unknown(self, what: str, /) -> Any:
         """A value that can be passed around, and is refused when something depends on it."""
 
+    def boxed_real(self) -> Any: ...
+
+    def depends_on_time(self) -> bool:
+        """Whether any code has a duration that the clock keeps, or reads the clock."""
+
     def some_text(self) -> Any:
         """A String of which nothing is known."""
 

@@ -154,8 +154,20 @@ def current_random() -> Any:
     return Random()
 
 
+@replaces("java.time.Instant", "now()")
+@replaces("java.time.LocalTime", "now()")
+@replaces("java.time.LocalDate", "now()")
+@replaces("java.time.LocalDateTime", "now()")
+@replaces("java.time.ZonedDateTime", "now()")
+def some_time() -> Any:
+    return jvm.unknown("a time from java.time; use nanoTime or currentTimeMillis")
+
+
+@replaces("java.util.UUID", "randomUUID()")
+def some_identifier() -> Any:
+    return jvm.unknown("a random UUID")
+
+
 @replaces("java.lang.Math", "random()", "sqrt", "pow", "log", "exp", "ceil", "floor", "round")
-@replaces("java.lang.Double", "valueOf(double)")
-@replaces("java.lang.Float", "valueOf(float)")
 def some_real(*arguments: object) -> Any:
     return jvm.unknown("a float or a double")

@@ -35,6 +35,17 @@ class LocalBuilder(Messenger):
     """It stands for every StringBuilder, as long as the code stores none in a field or a cell."""
 
 
+@primitive
+class BoxedReal(Unknown):
+    """A Float or a Double."""
+
+
+@replaces("java.lang.Double", "valueOf(double)")
+@replaces("java.lang.Float", "valueOf(float)")
+def box_real(value: object) -> Any:
+    return jvm.boxed_real()
+
+
 @replaces("java.lang.String", "valueOf(Object)")
 def text_of(value: object) -> Any:
     if value is not None:
@@ -88,7 +99,8 @@ def expect_within(text: object, *bounds: Any) -> None:
 
 
 def expect_integer(value: object) -> None:
-    if not _may_be_real(value) and not jvm.is_instance(value, "java.lang.Number"):
+    is_number = _may_be_real(value) or jvm.is_instance(value, "java.lang.Number")
+    if not is_number or isinstance(value, BoxedReal):
         jvm.throw("java.util.IllegalFormatConversionException")
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from poolcheck.language import clock
-from poolcheck.language.core import atomic, guard, primitive, remark
+from poolcheck.language.core import Interrupted, atomic, guard, primitive, remark
 from poolcheck.language.intrinsics import note, noted
 from poolcheck.language.jdk.declarations import java, replaces, stands_for
 from poolcheck.language.jdk.objects import JavaObject, Throwable
@@ -262,6 +262,16 @@ def sleep(milliseconds: int, nanos: int = 0) -> None:
         wait = begin_wait(parks=False)
         with atomic():
             wait.until(False)
+
+
+def sleep_for_any_time(length: object) -> None:
+    """If nothing else has a duration, a sleep is no more than a chance for other threads to run."""
+    jvm.needs_threads()
+    with atomic():
+        if jvm.depends_on_time():
+            jvm.inexact("a sleep has a random length, and other code depends on the time")
+        if Thread.interrupted():
+            raise Interrupted
 
 
 @replaces(_THREAD, "sleep(Duration)")

@@ -336,6 +336,8 @@ public class Library {
         assert fails(NullPointerException.class, () -> none.append(1));
         assert fails(IllegalFormatException.class, () -> String.format("%d", "text"));
         assert fails(IllegalFormatException.class, () -> String.format("%s %s", 1));
+        assert fails(IllegalFormatException.class, () -> String.format("%d", 0.5));
+        assert fails(IllegalFormatException.class, () -> String.format("100%"));
     }
 
     public static void badArguments() {

@@ -153,4 +153,12 @@ public class Threads {
     static class FilledArray { public static void main(String[] a) throws Exception { Integer[] cells = new Integer[1]; Body fill = () -> new ArrayList<>(List.of(1)).toArray(cells); both(fill, fill); } }
     // => inconclusive: while the collection is locked
     static class NestedCompute { public static void main(String[] a) throws Exception { Map<Integer, Integer> map = new ConcurrentHashMap<>(); map.computeIfAbsent(0, key -> map.computeIfAbsent(16, other -> 1)); } }
+    // => refused: which may be null
+    static class NoMessage { public static void main(String[] a) throws Exception { Thread.currentThread().interrupt(); try { new CountDownLatch(1).await(); } catch (InterruptedException e) { e.getMessage().trim(); } } }
+    // => holds
+    static class RandomSleepsAndStamps { public static void main(String[] a) throws Exception { Body nap = () -> { Thread.sleep((long) (Math.random() * 100)); System.out.println(java.time.Instant.now() + " " + UUID.randomUUID()); }; both(nap, nap); } }
+    // => inconclusive: random length
+    static class RandomSleepAndTimeout { public static void main(String[] a) throws Exception { Thread napper = start(() -> Thread.sleep(new Random().nextInt(9000))); napper.join(5000); assert !napper.isAlive(); } }
+    // => refused: static initializer
+    static class SharedFormat { static final java.text.DateFormat FORMAT = new java.text.SimpleDateFormat("ss"); public static void main(String[] a) throws Exception { Body log = () -> FORMAT.format(new Date(0)); both(log, log); } }
 }

@@ -119,6 +119,7 @@ class Naming:
         ]
         shown = sorted(shown) if base is set else shown
         text = ", ".join(shown + ["..."] * (len(items) > len(shown)))
+        text += "," * (base is tuple and len(items) == 1)
         return (
             f"({text})" if base is tuple else f"{{{text}}}" if base in (set, dict) else f"[{text}]"
         )

@@ -5,6 +5,8 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
+from itertools import pairwise
+from traceback import walk_stack
 from types import CellType, FrameType
 from typing import Any
 
@@ -76,6 +78,8 @@ class Recorder:
     def variable(self, place: Place, owner: Any, name: str, *, writes: bool) -> None:
         self._settle()
         if self._within_primitive([] if writes else [place], [place] if writes else []):
+            if writes and name in _COUNTS_OF_PRIMITIVES:
+                self._note_count(place, owner, name)
             return
         is_bare = type(owner) is CellType or kinds.kind_of(owner) == kinds.CONTAINER
         title = name if is_bare else f"{self._naming.of(owner)}.{name}"
@@ -94,6 +98,19 @@ class Recorder:
             entry.update(action=action, writes={number: new}, changes={title: new})
 
         self._unsettled = settle
+
+    def _note_count(self, place: Place, owner: Any, name: str) -> None:
+        entry, kept = self._open_calls.get(EXECUTION.me, (0, {}))[1], [owner]
+        title = f"{self._naming.of(owner, by_holder=True)}.{name.lstrip('_')}"
+
+        def settle() -> None:
+            new = self._naming.value(_peek(kept.pop(), name))
+            entry["writes"][self._number(place)] = new
+            entry.update(changes={title: new}, count=self._number(place))
+
+        if self._entries and entry is self._entries[-1]:
+            self._start.setdefault(title, self._naming.value(_peek(owner, name)))
+            self._unsettled = settle
 
     @_unobserved
     def objects(self, reads: Sequence[Place], writes: Sequence[Place], call: str, on: Any) -> None:
@@ -168,12 +185,20 @@ class Recorder:
             return True
         key = hash((address(frame), frame.f_back and frame.f_back.f_lasti, address(receiver), name))
         known, entry = self._open_calls.get(me, (0, {}))
+        # A loop's next call can have a frame at the same address, so mark those that have been
+        # seen.
+        known, frame.f_trace_lines = (0 if frame.f_trace_lines else known), False
         if known != key or entry is not self._entries[-1]:
-            title = self._naming.of(receiver, by_holder=True)
+            title, given = self._naming.of(receiver, by_holder=True), locals_of(frame)
+            item = (
+                self._naming.value(given["item"])
+                if name.startswith("put") and "item" in given
+                else ""
+            )
             call = (
                 f"joins {title}"
                 if name == "join" and "_bootstrap" in dir(receiver)
-                else f"{title}.{name}()"
+                else f"{title}.{name}({item})"
             )
             entry = self._add(f"goes on in {title}.{name}()" if known == key else call)
             self._open_calls[me] = key, entry
@@ -244,6 +269,7 @@ class Recorder:
             "start": self._start,
             "threads": threads,
             "failure": failure,
+            "passed_on": failure[len(failure) - _calls_of_one_thread(ending.calls) :],
             "values": self._values_at(frame) if frame else {},
             "environment": [*self._environment, *environ.items()],
         }
@@ -264,6 +290,8 @@ class Recorder:
         return found
 
 
+_COUNTS_OF_PRIMITIVES = ("unfinished_tasks", "_value")
+"""Those of a Queue and a Semaphore."""
 _UNSHOWN = ("__init__", "start", "_bootstrap", "_bootstrap_inner", "run")
 
 
@@ -282,6 +310,14 @@ def _outermost_primitive() -> FrameType | None:
             break
         found = frame
     return found
+
+
+def _calls_of_one_thread(calls: Sequence[tuple[FrameType, int]]) -> int:
+    """How many there are before the traceback goes on in the thread that first raised."""
+    for count, ((outer, _), (inner, _)) in enumerate(pairwise(calls), 1):
+        if inner.f_back and all(it is not outer for it, _ in walk_stack(inner)):
+            return count
+    return len(calls)
 
 
 def _stack(frames: Iterable[FrameType]) -> list[Position]:

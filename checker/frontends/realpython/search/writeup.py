@@ -47,16 +47,20 @@ class Writeup:
         detail = self._environment.hide_pieces(outcome.detail)[:_MOST_IN_A_MESSAGE]
         failing = next((it for it, thread in threads.items() if thread["is_current"]), "")
         fails = outcome.ending not in (FINISHED, NO_DEADLOCK)
+        raising = self._raising_step() if fails and name != ASSERTIONS else None
         if fails:
             action = (
                 "fails an assertion" if name == ASSERTIONS else f"raises {detail.partition(':')[0]}"
             )
-            step = _step(failing, action, self._recording["failure"])
+            is_passed_on = self._recording["passed_on"] != self._recording["failure"]
+            failing = raising.thread if raising and not is_passed_on else failing
+            step = _step(failing, action, self._recording["passed_on"])
             step.number = len(run) + 1
             run.append(Effects(step))
         mark_stale_reads(run)
         names = {thread["id"]: title for title, thread in threads.items()}
-        failure = self._failure(run, detail, name) if fails else self._waiting(run, name)
+        failure = self._failure(run, detail, name, raising) if fails else self._waiting(run, name)
+        failure.finished = {it for it, each in threads.items() if each["state"] == "finished"}
         failure.lead = f"{lead} {failure.lead}".strip()
         cause = "" if outcome.ending == FINISHED and not lead else explain(run, failure, passing)
         touched = {title for each in run for title in each.step.changes}
@@ -66,7 +70,7 @@ class Writeup:
             violation=True,
             cause=cause,
             steps=[each.step for each in run],
-            values=[detail, *self._values_on(run[-1].step)] if fails else [],
+            values=[detail, *self._values_on()] if fails else [],
             threads={it: self._standing(thread, fails) for it, thread in threads.items()},
             preemptions=sum(each.step.preempts for each in run),
             minimal=False,
@@ -100,7 +104,8 @@ class Writeup:
             for place in changed
             if len(users[place]) > 1 or len(self._recording["threads"]) == 1
         }
-        return shared | (changed & self._read_in_last_calls())
+        awaited = {it["gate"] for it in self._recording["threads"].values()}
+        return shared | (changed & (awaited | self._read_in_last_calls()))
 
     def _shown(self, like: "Writeup") -> list[Effects]:
         shared = like._shared
@@ -136,7 +141,8 @@ class Writeup:
                 effects.tests = dict.fromkeys(effects.reads, f"`{test[1]}`")
             for title, value in step.changes.items():
                 if _NUMBER.fullmatch(value or ""):
-                    effects.counters = dict.fromkeys(effects.writes, title)
+                    counted = [entry["count"]] if "count" in entry else effects.writes
+                    effects.counters = dict.fromkeys(counted, title)
             run.append(effects)
         return run
 
@@ -153,29 +159,50 @@ class Writeup:
                 for entry in own:
                     if _own(entry["stack"]) != _own(stack):
                         break
-                    found.update(entry["reads"], entry["gates"])
+                    if thread["state"] != "waits" or entry["stack"][:1] != [_own(stack)]:
+                        found.update(entry["reads"], entry["gates"])
         return found
 
-    def _failure(self, run: list[Effects], detail: str, name: str) -> Failure:
-        last = run[-1].step
-        reading = [it for it in run if it.thread == last.thread and it.reads]
-        at = (last.inside or last).line
-        decisive = [it for it in reading if (it.step.inside or it.step).line == at] or reading[-1:]
-        where = f" at {_where(last)}" if last.line else ""
-        if inside := last.inside:
+    def _raising_step(self) -> Effects | None:
+        """The last step at the line of the user's own from which the exception comes."""
+        file, line, _ = _own(self._recording["failure"])
+        there = [it for it in self.run if (it.step.file, it.step.line) == (file, line)]
+        own = [it for it in there if it.thread == there[-1].thread]
+        if raising := next((it for it in reversed(own) if it.reads or it.writes), None):
+            raising.raises = True
+        return raising
+
+    def _failure(
+        self, run: list[Effects], detail: str, name: str, raising: Effects | None
+    ) -> Failure:
+        last, first = run[-1].step, _step("", "", self._recording["failure"])
+        where = f" at {_where(first)}" if first.line else ""
+        if inside := first.inside:
             where += f", inside {inside.function} ({PurePath(inside.file).name}:{inside.line})"
         if name == ASSERTIONS:
-            values = self._values_on(last)
-            lead = f"fails an assertion{where}{f', with {listing(values)}' if values else ''}"
+            values = self._values_on()
+            lead = (
+                f"{last.thread} fails an "
+                f"assertion{where}{f', with {listing(values)}' if values else ''}."
+            )
         else:
-            lead = f"raises {detail.splitlines()[0]},{where}".rstrip(",")
-        return Failure(f"{last.thread} {lead}.", {it for each in decisive for it in each.reads})
+            is_passed_on = (first.file, first.line) != (last.file, last.line)
+            who = raising.thread if raising else "Another thread" if is_passed_on else last.thread
+            lead = f"{who} raises {detail.splitlines()[0]},{where}".rstrip(",") + "."
+            lead += f" It reaches {last.thread} at {_where(last)}." if is_passed_on else ""
+        if raising:
+            return Failure(lead, set(raising.reads), at=raising)
+        reading = [it for it in run if it.thread == last.thread and it.reads]
+        decisive = [it for it in reading if it.line == run[-1].line] or reading[-1:]
+        return Failure(lead, {it for each in decisive for it in each.reads})
 
     def _waiting(self, run: list[Effects], name: str) -> Failure:
         threads = self._recording["threads"]
         stuck = {it: thread for it, thread in threads.items() if _is_stuck(thread, len(threads))}
         failure = Failure("")
-        for title in stuck:
+        joining = {it.thread: it.step.action.startswith("joins") for it in run}
+        stuck = dict(sorted(stuck.items(), key=lambda pair: joining.get(pair[0], False)))
+        for title in [it for it in stuck if not joining.get(it)] or stuck:
             reads = [it.reads for it in run if it.thread == title and it.reads]
             failure.examined.update(*reads[-_DECISIVE_READS:])
             failure.waits[title] = {it for each in reads[-1:] for it in each}
@@ -198,7 +225,7 @@ class Writeup:
     def _standing(self, thread: dict[str, Any], fails: bool) -> str:
         state, stack = thread["state"], thread["stack"]
         if thread["is_current"] and fails:
-            state, stack = "fails", self._recording["failure"]
+            state, stack = "fails", self._recording["passed_on"]
         elif state == "can go on" and self._outcome.ending == NO_DEADLOCK:
             state = "waits"
         if state != "finished" and stack:
@@ -206,9 +233,9 @@ class Writeup:
             state += f" at line {step.line} of {step.function}: {step.source}"
         return f"holds {', '.join(thread['locks'])}; {state}" if thread["locks"] else state
 
-    def _values_on(self, failing: TraceStep) -> list[str]:
+    def _values_on(self) -> list[str]:
         """Those of the expressions on the line that failed."""
-        source = (failing.inside or failing).source
+        source = "".join(_line(it).source for it in self._recording["failure"][:1])
         mentioned = set(re.findall(r"[^\W\d]\w*(?:\.\w+)?", source))
         mentioned |= {each.partition(".")[0] for each in mentioned}
         values = self._recording["values"]
