@@ -32,11 +32,13 @@ def test_claims_have_the_known_answers(cli):
     assert status == 0
 
 
+@pytest.mark.thorough
 def test_claims_lead_with_answers_that_follow_the_verdicts(cli):
     _, output, _ = cli("claims", "--show", "harmless", "jdk6-no-replacement")
     assert "The window does harm" in output and "does no harm:" not in output.partition("says")[0]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("mutant", "claim", "answer"),
     [
@@ -84,6 +86,7 @@ DEFECTS = [
 ]  # fmt: skip
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("model", "options", "name", "preemptions", "cause"), DEFECTS)
 def test_a_defect_is_found_and_explained(model, options, name, preemptions, cause):
     trace = poolcheck.check(model, options, submitters=1, properties=name).properties[name].trace

@@ -41,4 +41,4 @@ def test_a_model_with_no_claims_does_not_pass_them(model_file):
 def test_a_passing_page_names_the_code_that_never_ran(model_file, cli, tmp_path):
     model = model_file(tiny("if self.y:\n    self.x = 1", "self.y = 0"))
     assert cli("check", model, "--html", tmp_path / "page.html")[0] == 0
-    assert "Never ran, and so was not checked: " in (tmp_path / "page.html").read_text("utf-8")
+    assert "Never ran in this scenario" in (tmp_path / "page.html").read_text("utf-8")

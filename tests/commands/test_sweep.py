@@ -30,6 +30,7 @@ def test_it_names_the_smallest_failure_and_skips_invalid_scenarios(model_file, c
     }
 
 
+@pytest.mark.thorough
 def test_scenarios_that_share_a_translation_get_their_own_verdicts(cli):
     ranges = [
         "--submitters=1",

@@ -2,6 +2,7 @@
 
 import os
 
+import pytest
 from hypothesis import given, note, reject, settings
 from support.comparison import MOST_STATES, compare_reductions, compare_states, outcomes_of, search
 from support.concurrent_programs import concurrent_programs, focused_programs
@@ -55,6 +56,7 @@ def test_interpreter_and_native_code_agree_with_cpython(source):
     compare_with_cpython(source)
 
 
+@pytest.mark.thorough
 @settings(max_examples=30)
 @given(data_programs)
 def test_collections_text_and_functions_agree_with_cpython(source):
@@ -74,6 +76,7 @@ def test_each_reduction_keeps_verdicts_outcomes_and_coverage(source):
     unless_too_large(compare_reductions, source)
 
 
+@pytest.mark.thorough
 @settings(max_examples=40)
 @given(idiom_programs)
 def test_the_engines_agree_on_collections_functions_and_the_clock(source):
@@ -81,6 +84,7 @@ def test_the_engines_agree_on_collections_functions_and_the_clock(source):
     unless_too_large(compare_reductions, source)
 
 
+@pytest.mark.thorough
 @settings(max_examples=30)
 @given(concurrent_programs)
 def test_traces_have_the_fewest_preemptions_and_then_steps(source):

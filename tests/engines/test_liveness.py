@@ -221,6 +221,7 @@ def test_a_large_graph_is_judged_with_merged_steps_or_in_part(model_file, monkey
     assert found.violated == ["progress"] and not found.properties["progress"].trace.minimal
 
 
+@pytest.mark.thorough
 @settings(max_examples=int(os.environ.get("POOLCHECK_TEST_PROGRAMS", "16")))
 @given(looping_programs)
 def test_generated_programs_agree_with_networkx(source):

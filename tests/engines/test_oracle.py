@@ -54,6 +54,7 @@ def quick_sample(rows):
         seen[row["model"]] += 1
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("row", list(quick_sample(ROWS)), ids=name_of)
 def test_verdicts_and_outcomes_match_with_and_without_reductions(row):
     options = {

@@ -98,6 +98,7 @@ def test_optimizing_in_mid_search_changes_nothing(monkeypatch, tmp_path):
     assert after[:2] == ["link", "optimize_if_worthwhile"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("most_states", [shortest.MAX_STATES, 0])
 def test_traces_do_not_depend_on_the_number_of_jobs(most_states, monkeypatch):
     monkeypatch.setattr(shortest, "MAX_STATES", most_states)
@@ -142,7 +143,9 @@ def test_a_bound_is_widened_rather_than_wrapped(body, setup, model_file):
 @pytest.mark.parametrize(
     ("body", "limit"),
     [
-        ("self.x += 1", "`x` left its range of 65,536 values"),
+        pytest.param(
+            "self.x += 1", "`x` left its range of 65,536 values", marks=pytest.mark.thorough
+        ),
         ("self.x = self.x * 1000 + 1", "beyond 2**61"),
         ("self.items.append(0)", "grew past 256 items"),
         ("self.head = Node(self.head)", "more than 24 objects of kind `node`"),
@@ -319,6 +322,7 @@ def test_ghosts_keep_only_what_a_property_can_tell(model_file, claim, states):
 STRANDS = ("jdk17", {"submitters": 2, "jobs": 1})
 
 
+@pytest.mark.thorough
 def test_a_long_search_reports_violations_early_and_stops_paying_for_them(monkeypatch):
     whole = poolcheck.check(STRANDS[0], **STRANDS[1])
     monkeypatch.setattr(exhaustive, "_LONG", 0)

@@ -28,6 +28,7 @@ def validate_and_print(scenario, properties):
     assert format_program(program)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", BUNDLED)
 def test_a_bundled_model_is_valid(name):
     [entry] = entry_points(group="poolcheck.models", name=name)

@@ -82,6 +82,7 @@ DEFECTS = [
 ]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("check", "outcome"), DEFECTS)
 def test_a_defect_is_reproduced_every_time(cli, jdk, tmp_path, check, outcome):
     [trace] = load_traces(saved_trace(cli, tmp_path, *check.split()))

@@ -102,7 +102,7 @@ def test_sleeps_overlap_and_threads_are_late_by_the_stall_at_most(check):
     [
         "time.monotonic() < self.expires",
         "not 0.2 < time.monotonic() - began < 0.3",
-        "not 31 < (time.monotonic() - began) * 1000 < 32",
+        pytest.param("not 31 < (time.monotonic() - began) * 1000 < 32", marks=pytest.mark.thorough),
     ],
 )
 def test_a_thread_is_held_up_between_two_readings(check, claim):
@@ -199,6 +199,7 @@ class Delays(Model):
 """
 
 
+@pytest.mark.thorough
 def test_a_delay_queue_that_misses_a_notify_is_late(check):
     assert "assertions" in check(DELAYS.replace("WAKES", "len(self.heap) == 1")).violated
     assert check(DELAYS.replace("WAKES", "self.heap[0][0] == due"))

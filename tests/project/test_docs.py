@@ -19,6 +19,7 @@ from poolcheck import testing
 
 FIXTURES = {name: getattr(testing, name) for name in testing.__all__}
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+SLOW_PAGES = ("claims.md", "time.md")
 
 
 def blocks(page, language):
@@ -26,7 +27,12 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize(
-    "page", [it for it in PAGES if blocks(it, "(?:python|console)")], ids=lambda it: it.name
+    "page",
+    [
+        pytest.param(it, id=it.name, marks=[pytest.mark.thorough] * (it.name in SLOW_PAGES))
+        for it in PAGES
+        if blocks(it, "(?:python|console)")
+    ],
 )
 def test_examples(page, tmp_path, monkeypatch, cli, request):
     monkeypatch.chdir(tmp_path)

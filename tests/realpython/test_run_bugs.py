@@ -32,6 +32,7 @@ def test_the_bug_is_found(cli, name):
     assert f". {preemptions} preemption" in said
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", BUGS)
 def test_the_correction_passes(cli, name):
     status, output, errors = cli("run", SCRIPTS / f"{name}.py", "fixed")

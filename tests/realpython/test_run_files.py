@@ -97,6 +97,7 @@ CHANGES = {
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("route", CHANGES)
 def test_it_stops_before_a_change(run, route):
     status, limit = run(CHANGES[route])
@@ -135,6 +136,7 @@ with tempfile.TemporaryDirectory() as own:
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("use", HARMLESS)
 def test_what_changes_nothing_of_the_users_can_pass(run, use):
     assert run(HARMLESS[use]) == (0, None)
@@ -173,6 +175,7 @@ def test_replay_changes_nothing(run, home, cli):
     assert (home / "kept").read_text() == "text"
 
 
+@pytest.mark.thorough
 def test_a_marked_test_changes_nothing(pytester):
     pytester.makepyfile(f"import pytest\n@pytest.mark.poolcheck\ndef test_it(): {APPEND}")
     pytester.runpytest_subprocess().stdout.fnmatch_lines(["*inconclusive*would change a file*"])

@@ -225,6 +225,7 @@ SHAPES = {
 QUICK = ("fixtures", "subtest")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "shape", [it if it in QUICK else pytest.param(it, marks=thorough) for it in SHAPES]
 )

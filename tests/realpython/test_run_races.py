@@ -100,6 +100,7 @@ LOST_UPDATES = {
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("sort", LOST_UPDATES)
 def test_a_race_is_found_wherever_the_state_is_kept(run, sort):
     before, body, test = LOST_UPDATES[sort]
@@ -362,6 +363,7 @@ IMPLICIT_READS = {
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("what", IMPLICIT_READS)
 def test_what_c_code_reads_by_itself_can_race(run, what):
     before, changes, uses = IMPLICIT_READS[what]

@@ -173,6 +173,7 @@ def test_a_pass_lists_its_guards_and_the_timeouts_that_it_needed(run, script, cl
     assert "guards against a hang: script.py:6" in cli("run", script(source))[1]
 
 
+@pytest.mark.thorough
 def test_a_busy_loop_is_not_called_all_schedules(run):
     _, found = run(beside_the_flag("n = 0\nwhile not go: n += 1"))
     assert (found["coverage"], found["loops_cut"]) == ("bounded", True)
