@@ -186,3 +186,9 @@ def test_steps_show_what_is_locked(classes):
     rows = poolcheck.steps("Pools$LeavesLate", classpath=classes)
     assert {tuple(row.locks) for row in rows if row.operation == "read threads"} == {("pool",)}
     assert [row.locks for row in rows if row.operation == "task.run()"] == [[]]
+
+
+def test_an_ending_in_capitals_is_named_as_the_cause(cli, tmp_path):
+    (file := tmp_path / "Mine.JAVA").write_text("class Mine {}")
+    status, _, errors = cli("check", file)
+    assert status == 2 and "needs the ending .java" in errors

@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from poolcheck.engines.interpreter.machine import ExecutedOp
 from poolcheck.engines.interpreter.state import State
 from poolcheck.engines.tracing.effects import Failure
+from poolcheck.engines.tracing.failing import FailingReplay
 from poolcheck.engines.tracing.preemptions import hidden_at_preemptions
-from poolcheck.engines.tracing.replay import Diverged, Replay
+from poolcheck.engines.tracing.replay import Diverged
 from poolcheck.ir import ops
 from poolcheck.ir.goals import Fairness, Goal
 from poolcheck.ir.program import Program
@@ -28,7 +29,7 @@ class _Loop:
     enabled: list[set[Ref]] = field(default_factory=list)
 
 
-class LassoReplay(Replay):
+class LassoReplay(FailingReplay):
     """While it replays, it tracks whether the property is "owed": required to become true, and not
     yet true. A violation is a run that ends or loops with the property owed.
     """

@@ -6,9 +6,9 @@ from functools import partial
 from poolcheck.engines.interface import Witness
 from poolcheck.engines.interpreter.state import State
 from poolcheck.engines.tracing.causes import explain
+from poolcheck.engines.tracing.failing import FailingReplay
 from poolcheck.engines.tracing.lasso import LassoReplay
 from poolcheck.engines.tracing.nearest import FEW_STATES, MAX_STATES, nearest_passing
-from poolcheck.engines.tracing.replay import Replay
 from poolcheck.ir.goals import Goal
 from poolcheck.ir.program import Program
 from poolcheck.results.trace import Trace
@@ -48,7 +48,7 @@ def trace_with_cause(
 
 def _replay_for(
     witness: Witness, goal: Goal, program: Program, outcome: Callable[[State], str]
-) -> Replay:
+) -> FailingReplay:
     if goal.is_liveness:
         return LassoReplay(program, outcome, goal, witness.loop_turn)
-    return Replay(program, outcome)
+    return FailingReplay(program, outcome)

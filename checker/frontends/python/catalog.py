@@ -89,6 +89,8 @@ def is_java(file: str) -> bool:
     path = Path(file)
     if path.is_dir():
         return any(it.suffix in _JAVA[:2] for it in path.rglob("*"))
+    if path.suffix not in _JAVA and path.suffix.lower() in _JAVA and path.exists():
+        raise UsageError(f"{file}: Java needs the ending {path.suffix.lower()}\n  Rename the file.")
     return path.suffix in _JAVA or (not path.exists() and is_class_name(file))
 
 

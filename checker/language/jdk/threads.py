@@ -1,4 +1,4 @@
-"""Thread, ThreadLocal and LockSupport."""
+"""Thread and ThreadLocal."""
 
 from typing import Any
 
@@ -9,10 +9,9 @@ from poolcheck.language.jdk.declarations import java, replaces, stands_for
 from poolcheck.language.jdk.objects import JavaObject, Throwable
 from poolcheck.language.jdk.runtime import jvm
 from poolcheck.language.jdk.waiting import FOR_EVER, NOBODY, begin_wait, is_held, of_milliseconds
-from poolcheck.language.threads import Thread, current_thread, end_wait, park
+from poolcheck.language.threads import Thread, current_thread, end_wait
 
 _THREAD, _STATE = "java.lang.Thread", "java.lang.Thread$State"
-_LOCK_SUPPORT = "java.util.concurrent.locks.LockSupport"
 
 
 @stands_for(_THREAD)
@@ -365,35 +364,6 @@ class JdkAccess(JavaObject):
 @replaces("jdk.internal.access.SharedSecrets", "getJavaLangAccess()")
 def jdk_access() -> Any:
     return JdkAccess()
-
-
-@replaces(_LOCK_SUPPORT, "park")
-def park_untimed(*blocker: object) -> None:
-    jvm.needs_threads()
-    park()
-
-
-@replaces(_LOCK_SUPPORT, "parkNanos")
-def park_timed(*arguments: Any) -> None:
-    jvm.needs_threads()
-    if arguments[-1] > FOR_EVER:
-        park()
-    elif arguments[-1] > 0:
-        park(jvm.seconds(arguments[-1]))
-
-
-@replaces(_LOCK_SUPPORT, "unpark(Thread)")
-@atomic
-def unpark(thread: Thread | None) -> None:
-    if not jvm.is_called_by_jdk():
-        note(jvm.scenario(), "unparks")
-    if thread is not None and thread._started:
-        thread.unpark()
-
-
-@replaces(_LOCK_SUPPORT, "setCurrentBlocker")
-def set_blocker(blocker: object) -> None:
-    pass
 
 
 @stands_for("java.lang.ThreadLocal")
