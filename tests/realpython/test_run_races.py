@@ -399,3 +399,9 @@ def test_a_call_that_lets_go_of_the_gil_passes_only_under_a_lock(run, call):
     before = f"import hashlib, pickle, tempfile\ndata, file = bytearray(), tempfile.TemporaryFile()\n{TWO_LOCKS}"
     assert "lets go of the GIL" in run(together(call, "data.append(1)", before=before))[0]
     assert run(together(f"with a: {call}", "with a: data.append(1)", before=before))[0] == "holds"
+
+
+def test_copying_an_object_races_with_a_new_attribute(run):
+    before = "import copy\nclass Thing: pass\nthing = Thing()\nthing.a = 1"
+    source = together("copy.deepcopy(thing)", "thing.b = 2", before=before)
+    assert run(source)[0] == "no-uncaught-exception"

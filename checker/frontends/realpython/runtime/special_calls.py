@@ -63,6 +63,14 @@ def _vars(site: Label, function: Any, /, *arguments: Any) -> Any:
     return function(*arguments)
 
 
+def _take_state(site: Label, function: Any, /, *arguments: Any) -> Any:
+    """The state that copying and pickling get can be the object's own `__dict__`."""
+    if not isinstance(function, BuiltinMethodType):
+        function, arguments = function.__get__(arguments[0]), arguments[1:]
+    places.note_namespace(owner := function.__self__)
+    return call_native(site, function, "builtins", owner, *arguments)
+
+
 def _dir(site: Label, function: Any, /, *arguments: Any) -> Any:
     if not arguments:
         return sorted(sys._getframe(1).f_locals)
@@ -211,6 +219,8 @@ def install() -> None:
         SPECIAL[name] = _make_reference
     SPECIAL["object.__new__"] = _new_object
     SPECIAL["builtins.vars"] = _vars
+    for name in ("__getstate__", "__reduce__", "__reduce_ex__"):
+        SPECIAL[f"object.{name}"] = _take_state
     SPECIAL.update({"builtins.dir": _dir, "builtins.print": _print, "_warnings.warn": _warn})
     SPECIAL.update({"builtins.property": _property, "ReferenceType.__call__": _dereference})
     SPECIAL.update(dict.fromkeys(SEES_ALL_THREADS, _sees_all_threads))
