@@ -405,3 +405,18 @@ def test_copying_an_object_races_with_a_new_attribute(run):
     before = "import copy\nclass Thing: pass\nthing = Thing()\nthing.a = 1"
     source = together("copy.deepcopy(thing)", "thing.b = 2", before=before)
     assert run(source)[0] == "no-uncaught-exception"
+
+
+@pytest.mark.parametrize(
+    ("use", "verdict"),
+    [
+        ("if 1 in cache: cache[1].me", "the garbage collector could clear it"),
+        ("if (node := cache.get(1)) is not None: cache[1].me", "holds"),
+    ],
+)
+def test_a_weak_reference_to_a_cycle_may_be_cleared_between_two_uses(run, use, verdict):
+    before = (
+        "import weakref\nclass Node:\n    def __init__(self): self.me = self\n"
+        "cache = weakref.WeakValueDictionary()\ncache[1] = Node()"
+    )
+    assert verdict in run(together(use, use, before=before))[0]

@@ -18,6 +18,7 @@ from os import fork
 from typing import Any
 
 from poolcheck.frontends.realpython.protocol import FINISHED, POINTLESS, Label
+from poolcheck.frontends.realpython.rewriting.compiling import is_users
 from poolcheck.frontends.realpython.runtime import kinds, places
 from poolcheck.frontends.realpython.runtime.execution import (
     BARRIERS,
@@ -27,12 +28,15 @@ from poolcheck.frontends.realpython.runtime.execution import (
     Pending,
     Place,
     address,
+    module_of,
+    program_frames,
 )
-from poolcheck.frontends.realpython.runtime.outcome import end
+from poolcheck.frontends.realpython.runtime.outcome import end, where
 from poolcheck.frontends.realpython.runtime.races import note
 from poolcheck.frontends.realpython.runtime.scheduler import access, choose, step, step_key
 from poolcheck.frontends.realpython.runtime.snapshot import ensure_snapshot
 
+WEAK_CONTAINERS = ("weakref", "_weakrefset")
 _PROBES_AT_ONE_PLACE, _MOST_PROBES = 4, 400
 _DIES: Label = -3
 _HAS_GARBAGE = 87
@@ -60,6 +64,8 @@ class Lifetimes:
         self._finalizable = self._finalized = 0
         """How many objects with a finalizer are alive, and how many have died."""
         self._probes: Counter[Label] = Counter()
+        self._looks: dict[object, int] = {}
+        """Where in its code each call last used a weak reference to each object."""
         self._on_finalizer: Any = None
         self._collecting = False
 
@@ -114,6 +120,19 @@ class Lifetimes:
             note(site, (life,), (), EXECUTION.me.moment)
             if life.written_at & EXECUTION.me.unordered:
                 EXECUTION.learn("mortal", life.key)
+            if self._is_second_look(life) and _is_garbage(reference):
+                what = "a weak reference is used again when the garbage collector could clear it"
+                EXECUTION.note("doubts", f"{what}{where()}")
+
+    def _is_second_look(self, life: _Life) -> bool:
+        """Whether the running call of the user's own has looked at it on an earlier occasion."""
+        callers = (it for it in program_frames() if module_of(it) not in WEAK_CONTAINERS)
+        if (frame := next(callers, None)) is None or not is_users(frame.f_code.co_filename):
+            return False
+        call = EXECUTION.me.id, address(frame), address(frame.f_code)
+        earlier = self._looks.get((life.key, call), frame.f_lasti)
+        self._looks[life.key, call] = frame.f_lasti
+        return earlier < frame.f_lasti
 
     def _watch(self, thing: object, *, has_finalizer: bool) -> _Life | None:
         if not type(thing).__weakrefoffset__:
@@ -232,6 +251,22 @@ class Lifetimes:
 
             EXECUTION.active, self._on_finalizer = False, found
             gc.collect()
+
+
+def _is_garbage(reference: Any) -> bool:
+    """Whether only a cycle keeps its object alive. A throwaway process finds out."""
+    if not isinstance(reference, weakref.ref):
+        return False
+    if not (child := fork()):
+        EXECUTION.active = False
+        if (thing := weakref.ref.__call__(reference)) is not None:
+            # Callbacks of weak references run before any finalizer, and the newest first.
+            watcher = weakref.ref(thing, lambda _: os._exit(_HAS_GARBAGE))
+            del thing
+            gc.collect()
+            del watcher
+        os._exit(0)
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == _HAS_GARBAGE
 
 
 LIFETIMES = Lifetimes()

@@ -21,12 +21,11 @@ from poolcheck.frontends.realpython.runtime.calls import (
 from poolcheck.frontends.realpython.runtime.execution import EXECUTION, module_of, program_frames
 from poolcheck.frontends.realpython.runtime.footprints import NO_RECEIVER
 from poolcheck.frontends.realpython.runtime.iteration import in_some_order, look
-from poolcheck.frontends.realpython.runtime.lifetimes import LIFETIMES
+from poolcheck.frontends.realpython.runtime.lifetimes import LIFETIMES, WEAK_CONTAINERS
 from poolcheck.frontends.realpython.runtime.outcome import doubt_unless_alone
 
 _PROPERTIES: Label = -20
 _SPECIAL_METHODS: Label = -23
-_WEAK_CONTAINERS = ("weakref", "_weakrefset")
 
 
 def _owner_and_name(function: Any, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -177,7 +176,7 @@ def _make_reference(site: Label, function: Any, /, *arguments: Any, **keywords: 
         # A weak container's callback only removes an entry. `weakref.finalize` runs anything.
         callback = given[1] if len(given) > 1 else None
         frame = next(program_frames())
-        tidies = module_of(frame) in _WEAK_CONTAINERS and "finalize" not in frame.f_code.co_qualname
+        tidies = module_of(frame) in WEAK_CONTAINERS and "finalize" not in frame.f_code.co_qualname
         LIFETIMES.referenced(
             reference, given[0], has_finalizer=bool(callback is not None and not tidies)
         )
