@@ -65,9 +65,9 @@ class FailingReplay(Replay):
         held = {thread: sorted(+locks) for thread, locks in self._holds.items()}
         ending, examined = Ending(self.machine, self.state, self.names, held), set(self.examined)
         if about.moment == "step" and (accident := self._accident(about, ending)):
-            accident.examined |= (
-                examined if accident.at else examined | self._dependence.last_tested
-            )
+            accident.examined |= examined
+            if not accident.at:
+                accident.examined |= self._dependence.last_tested
             return accident
         has_ended = self._trap is not None or self.machine.is_end(self.state)
         waiting = self._trap.stuck if self._trap else self.state.threads

@@ -26,7 +26,7 @@ def fold(run: list[Effects], failure: Failure, told: set[Effects]) -> None:
 
 def _depended_on(run: list[Effects], failure: Failure, told: set[Effects]) -> list[Effects]:
     """The changes to what the failure rests on, and the steps that those got their values from."""
-    decisive = failure.examined.union(*failure.waits.values(), *(it.reads for it in told))
+    decisive = failure.examined.union(failure.awaited, *(it.reads for it in told))
     found = {
         it
         for it in run

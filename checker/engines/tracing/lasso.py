@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from poolcheck.engines.interpreter.machine import ExecutedOp
 from poolcheck.engines.interpreter.state import State
+from poolcheck.engines.tracing.clauses import listing
 from poolcheck.engines.tracing.effects import Failure
 from poolcheck.engines.tracing.failing import FailingReplay
 from poolcheck.engines.tracing.preemptions import hidden_at_preemptions
@@ -176,7 +177,7 @@ class LassoReplay(FailingReplay):
 def _repeating(steps: list[TraceStep]) -> str:
     if not steps:
         return "steps that change nothing repeat"
-    *others, last = threads = list(dict.fromkeys(step.thread for step in steps))
-    who = f"{', '.join(others)} and {last} repeat" if len(threads) > 1 else f"{last} repeats"
+    threads = list(dict.fromkeys(step.thread for step in steps))
+    who = f"{listing(threads)} {'repeat' if threads[1:] else 'repeats'}"
     first, final = steps[0].number, steps[-1].number
     return f"{who} step {first}" if first == final else f"{who} steps {first} to {final}"

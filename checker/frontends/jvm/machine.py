@@ -5,12 +5,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from itertools import pairwise
 from typing import Any, Generic, NoReturn, TypeVar
 
-from poolcheck.frontends.jvm.body import Op
 from poolcheck.frontends.jvm.classes import JavaField, JavaType, Loader, Method, Unsupported
-from poolcheck.frontends.jvm.classfile import ABSTRACT, NATIVE, Reference
+from poolcheck.frontends.jvm.classfile import Reference
 from poolcheck.frontends.jvm.constants import Constants
 from poolcheck.frontends.jvm.descriptors import (
     BOX_CLASSES,
@@ -21,6 +19,7 @@ from poolcheck.frontends.jvm.descriptors import (
 )
 from poolcheck.frontends.jvm.linking import Target, declared, find, resolve, select
 from poolcheck.frontends.jvm.messages import is_message, is_messenger
+from poolcheck.frontends.jvm.mutexes import is_plain_mutex
 from poolcheck.language.jdk.declarations import StandIn
 from poolcheck.language.jdk.numbers import BOXES
 from poolcheck.language.jdk.objects import JavaArray, Unknown
@@ -30,27 +29,15 @@ V = TypeVar("V")
 
 UNBOXED = {BOX_CLASSES[code]: code for code in BOXES}
 _NUMBER_TO_TEXT = {(name, f"({of}){STRING}") for name in ("valueOf", "toString") for of in "IJ"}
-_IN_ONE_UPDATE = {"compareAndSetState", "setExclusiveOwnerThread", "currentThread"}
 _SLEEPS = [
     Reference(it, "sleep", "(J)V") for it in ("java/lang/Thread", "java/util/concurrent/TimeUnit")
 ]
-_CHANGES_STATE = {"setState", "compareAndSetState"}
-_ON_REGISTERS = {"number", "load", "store", "branch", "goto", "return", "invoke"}
 
 
 def internal(name: object) -> str:
     if not isinstance(name, str):
         raise Unsupported("a Class that is not a constant cannot be checked")
     return name.replace(".", "/")
-
-
-def _ops_of(target: Target) -> list[Op]:
-    has_code = isinstance(target, Method) and not target.has(ABSTRACT | NATIVE)
-    return target.body.ops if isinstance(target, Method) and has_code else []
-
-
-def _calls(ops: list[Op]) -> list[str]:
-    return [op.arguments[1].name for op in ops if op.name == "invoke"]
 
 
 class Machine(ABC, Generic[V]):
@@ -279,27 +266,7 @@ class Machine(ABC, Generic[V]):
         return self.with_type(receiver, lambda _, of: self.lift(find(of, wanted) is not None))
 
     def is_plain_mutex(self, receiver: V, /) -> V:
-        def of_class(_: V, of: JavaType) -> V:
-            taking, giving = (
-                _ops_of(resolve(of, f"try{it}(int)")) for it in ("Acquire", "Release")
-            )
-            calls = _calls(taking)
-            is_one_update = (
-                {op.name for op in taking} <= _ON_REGISTERS
-                and {*calls} <= _IN_ONE_UPDATE
-                and calls.count("compareAndSetState") == 1
-                and all(op[:2] != ("load", (1, "I")) for op in taking)
-            )
-            results = [before for before, op in pairwise(giving) if op.name == "return"]
-            own = (it for each in of.lineage if not each.stand_in for it in each.methods.values())
-            others = (it for it in own if it.name not in ("<init>", "tryAcquire", "tryRelease"))
-            return self.lift(
-                is_one_update
-                and all(it[:2] == ("number", (1,)) for it in results)
-                and not any(_CHANGES_STATE.intersection(_calls(_ops_of(it))) for it in others)
-            )
-
-        return self.with_type(receiver, of_class)
+        return self.with_type(receiver, lambda _, of: self.lift(is_plain_mutex(of)))
 
     def class_of(self, value: V, /) -> V:
         return self.with_type(value, lambda _, of: self.lift(self.constants.class_object(of)))

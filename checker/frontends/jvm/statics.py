@@ -79,10 +79,11 @@ class Statics:
             self._forbidden[of] = error
             raise
         except Unsupported as error:
-            if of.is_from_source and _may_do_more(of):
+            may_do_more = (of.is_from_source or not of.is_jdk) and _may_do_more(of)
+            if may_do_more and of.is_from_source:
                 self._forbidden[of] = Forbidden(of, f"cannot be run: {error.cause}", error.repair)
                 raise self._forbidden[of] from None
-            if not of.is_jdk and _may_do_more(of):
+            if may_do_more:
                 self._constants.assumptions[_ONLY_FIELDS] = None
             for field in fields:
                 if not (
