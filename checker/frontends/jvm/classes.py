@@ -178,7 +178,7 @@ class JavaType(Foreign):
         below = (it for it in self.lineage if it.name not in (ROOT, "java/lang/Enum"))
         return any(signature(*key) == method for each in below for key in each.methods)
 
-    def _has_steady_hash(self) -> bool:
+    def _has_steady_hash(self, within: tuple[JavaType, ...] = ()) -> bool:
         """Whether `hashCode` plainly depends only on final values that `equals` compares."""
         if self.is_jdk:
             return not (self.is_a("java/util/Collection") or self.is_a("java/util/Map"))
@@ -200,14 +200,21 @@ class JavaType(Foreign):
             ):
                 return False
             fields = [it for it in self.instance_fields() if it.name in names]
-        return all(it.has(classfile.FINAL) and self._is_value(it.descriptor) for it in fields)
+        within = (*within, self)
+        return all(
+            it.has(classfile.FINAL) and self._is_value(it.descriptor, within) for it in fields
+        )
 
-    def _is_value(self, descriptor: str) -> bool:
-        """False for a collection, and for a class whose hash code may change."""
-        if descriptor[0] != "L" or class_in(descriptor) == self.name:
+    def _is_value(self, descriptor: str, within: tuple[JavaType, ...]) -> bool:
+        """False if its hash code may change. `within` has the classes that are being judged."""
+        if descriptor[0] != "L":
             return descriptor[0] != "["
         of = self.loader.named(class_in(descriptor))
-        return not of._overrides("hashCode()") or of._has_steady_hash()
+        if of in within or self._is_enum(of.name):
+            return True
+        is_final = of.file is not None and bool(of.file.flags & classfile.FINAL)
+        # Any other can hold an object of a subclass, with a hash code of its own.
+        return is_final and (not of._overrides("hashCode()") or of._has_steady_hash(within))
 
     def _is_enum(self, name: str) -> bool:
         return self.loader.named(name).is_a("java/lang/Enum")

@@ -161,4 +161,8 @@ public class Threads {
     static class RandomSleepAndTimeout { public static void main(String[] a) throws Exception { Thread napper = start(() -> Thread.sleep(new Random().nextInt(9000))); napper.join(5000); assert !napper.isAlive(); } }
     // => refused: static initializer
     static class SharedFormat { static final java.text.DateFormat FORMAT = new java.text.SimpleDateFormat("ss"); public static void main(String[] a) throws Exception { Body log = () -> FORMAT.format(new Date(0)); both(log, log); } }
+    // => inconclusive: hash code may have changed
+    static class ChangedInsideAKey { record Box(Object inner) {} public static void main(String[] a) { List<Integer> list = new ArrayList<>(); Box box = new Box(list); Set<Box> set = new HashSet<>(Set.of(box)); list.add(1); assert set.contains(box); } }
+    // => holds
+    static class KeysInACircle { record Even(Odd next, String name) {} record Odd(Even next, TimeUnit unit) {} public static void main(String[] a) { Set<Even> set = new HashSet<>(); set.add(new Even(new Odd(null, null), "a")); assert set.contains(new Even(new Odd(null, null), "a")); } }
 }
